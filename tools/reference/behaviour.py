@@ -1,4 +1,4 @@
-"""Checks what a model does to clean photos, flat areas, stars, hints and the rarer kinds of noise."""
+"""Checks what a model does to clean photos, flat areas, stars, hints, tones, window edges and rare noise."""
 
 import argparse
 import sys
@@ -32,14 +32,14 @@ def clean_photos(net: Network, photos: Tensor) -> Iterator[Finding]:
 
 def stars(net: Network, photos: Tensor) -> Iterator[Finding]:
     points = torch.zeros_like(photos[:1])
-    where = (..., slice(8, None, 19), slice(8, None, 23))
+    where = (..., slice(8, -8, 19), slice(8, -8, 23))  # at an edge, the blur would give a higher peak
     points[where] = 1
     spots = blur(points, points.new_tensor(0.7))
     for peak in (40, 120):
         sky = 0.08 + spots / spots.max() * peak / 255
         result = denoise(net, store(sky + torch.randn_like(sky) * 8 / 255))
         kept = (result[where].mean().item() - 0.08) * 255 / peak
-        yield kept > 0.7, f"stars of {peak} levels in noise of 8 keep {kept:.0%} of their peak (above 70%)"
+        yield kept > 0.8, f"stars of {peak} levels in noise of 8 keep {kept:.0%} of their peak (above 80%)"
 
 
 def hints(net: Network, photos: Tensor) -> Iterator[Finding]:
@@ -51,6 +51,21 @@ def hints(net: Network, photos: Tensor) -> Iterator[Finding]:
     yield felt, f"hints {HINTS} remove {amounts} of noise 15 (rising, by half in all)"
     gain = psnr(results[15], photos) - psnr(denoise(net, noisy), photos)
     yield gain > -0.1, f"the right hint gives {gain:+.2f} dB over none (above -0.1)"
+
+
+def tones(net: Network, photos: Tensor) -> Iterator[Finding]:
+    scene = high_iso(photos)
+    noisy = store(scene + camera_noise(scene))
+    shift = 255 * (denoise(net, noisy) - noisy).mean((2, 3)).abs().mean().item()
+    yield shift < 0.15, f"a camera's colours move by {shift:.2f} levels (below 0.15)"
+
+
+def window_grid(net: Network, photos: Tensor) -> Iterator[Finding]:
+    """A grid would show as steps in the error at the windows' edges, which lie on multiples of 8 pixels."""
+    error = denoise(net, photos + torch.randn_like(photos) * 25 / 255) - photos
+    steps = error.diff(dim=3).square().mean((0, 1, 2)) + error.diff(dim=2).square().mean((0, 1, 3))
+    ratio = (steps[7::8].mean() / steps[3::8].mean()).sqrt().item()
+    yield ratio < 1.05, f"the error steps {ratio:.3f} times as much at window edges as within (below 1.05)"
 
 
 def rare_noise(net: Network, photos: Tensor) -> Iterator[Finding]:
@@ -68,7 +83,8 @@ def report(net: Network, photos: Tensor, side: int = 256) -> bool:
     top, left = ((size - side) // 2 for size in photos.shape[2:])
     photos = photos[..., top : top + side, left : left + side].contiguous()
     torch.manual_seed(0)
-    findings = [found for check in (clean_photos, stars, hints, rare_noise) for found in check(net, photos)]
+    checks = (clean_photos, stars, hints, tones, window_grid, rare_noise)
+    findings = [found for check in checks for found in check(net, photos)]
     for good, text in findings:
         print("ok  " if good else "MISS", text)
     return all(good for good, _ in findings)

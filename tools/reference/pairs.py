@@ -13,7 +13,7 @@ from . import scenes
 from .artefacts import KINDS
 from .imaging import either, log_uniform, rms, smooth, store, uniform
 from .jpeg import jpeg
-from .noise import camera_noise
+from .noise import camera_noise, mean_of_shots
 
 HINT_SLACK = 1.18  # a hint within this factor of the truth counts as right
 GREY, RIGHT_HINT, FREE_HINT = slice(2, None, 17), slice(3, None, 11), slice(4, None, 13)
@@ -51,6 +51,7 @@ def make_pairs(photos: Tensor, count: int, side: int, camera_share: float, rare_
     for part, change in ((STARS, scenes.night_sky), (CLIPPED, scenes.clipped), (FLAT, scenes.flat)):
         clean[part] = change(clean[part])
     clean[GREY] = clean[GREY, 1:2].clone()
+    noiseless = store(clean[NOISELESS])
 
     noisy = plain + torch.randn_like(plain) * uniform(plain, 0, 56 / 255)
     noisy = either(0.4, store(noisy), noisy)
@@ -61,11 +62,12 @@ def make_pairs(photos: Tensor, count: int, side: int, camera_share: float, rare_
             start = first_rare - first_camera + index * each_kind
             part = slice(start, start + each_kind)
             shot[part] = kind(scene[part], noise[part])
+        scene.copy_(mean_of_shots(scene, shot - scene))
         shot.clamp_(0, 1)
         shot[::2] = jpeg(shot[::2], log_uniform(shot[::2], 0.04, 1))
         noisy = torch.cat([noisy, store(shot)])
-    noisy[GREY] = noisy[GREY, 1:2].clone()
-    noisy[NOISELESS] = clean[NOISELESS] = store(clean[NOISELESS])
+    noisy[GREY], clean[GREY] = noisy[GREY, 1:2].clone(), clean[GREY, 1:2].clone()
+    noisy[NOISELESS] = clean[NOISELESS] = noiseless
 
     hint = torch.zeros_like(clean[:, :1, :1, :1])
     truth = rms(noisy[RIGHT_HINT] - clean[RIGHT_HINT])
