@@ -40,9 +40,11 @@ class Optimiser:
         self.mean, self.square = torch.zeros_like(self.flat), torch.zeros_like(self.flat)
         self.rate, self.count, self.scale = (torch.tensor(v, device=device) for v in (0.0, 0.0, 2.0**17))
 
-    def step(self, loss: Tensor) -> None:
-        grads = torch.autograd.grad(loss * self.scale, self.params)
-        g = torch.cat([g.flatten() for g in grads]) / self.scale
+    def scaled_gradient(self, loss: Tensor) -> Tensor:
+        return torch.cat([g.flatten() for g in torch.autograd.grad(loss * self.scale, self.params)])
+
+    def step(self, scaled_gradient: Tensor) -> None:
+        g = scaled_gradient / self.scale
         norm = g.norm()
         finite = norm.isfinite()
         self.scale.copy_(torch.where(finite, self.scale * 1.0005, self.scale / 2).clamp(min=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -11,6 +12,11 @@ from .optimiser import Optimiser
 
 Stages = Callable[[], AbstractContextManager[None]]
 ERROR_FLOOR = 1e-5  # a mean square; keeps nearly perfect crops from ruling the gradient
+LANES = 2
+
+
+def rms_errors(result: Tensor, ideal: Tensor) -> Tensor:
+    return ((result - ideal).square().mean((1, 2, 3)) + ERROR_FLOOR).sqrt()
 
 
 def capture(run: Callable[[], None]) -> torch.cuda.CUDAGraph:
@@ -32,17 +38,34 @@ class Step:
         """example: a batch of noisy crops, hints, ideal results and targets. The rate must still be 0."""
         self.net, self.optimiser, self.stages = net, optimiser, stages
         self.inputs = [tensor.clone(memory_format=torch.contiguous_format) for tensor in example]
+        self.result = torch.empty_like(self.inputs[0])  # of the last batch, from before its update
         self.error = example[0].new_zeros(())  # a running mean of the crops' RMS errors
+        self.lanes = [torch.cuda.Stream() for _ in range(LANES)] if example[0].is_cuda else []
         with stages():
             self.graph = capture(self.run) if example[0].is_cuda else None
 
-    def run(self) -> None:
-        noisy, hint, ideal, target = self.inputs
+    def gradient(self, part: slice) -> Tensor:
+        noisy, hint, ideal, target = (tensor[part] for tensor in self.inputs)
         result = self.net(noisy, hint, torch.float16)
-        error = ((result.detach() - ideal).square().mean((1, 2, 3)) + ERROR_FLOOR).sqrt()
+        self.result[part] = result.detach()
         # Where the target is the ideal, this has the gradient of the RMS error.
-        self.optimiser.step(((result - target).square().mean((1, 2, 3)) / (2 * error)).mean())
-        self.error.lerp_(error.mean().nan_to_num(1.0, 1.0), 0.005)
+        losses = (result - target).square().mean((1, 2, 3)) / (2 * rms_errors(result.detach(), ideal))
+        return self.optimiser.scaled_gradient(losses.sum() / len(self.result))
+
+    def gradient_in_lanes(self) -> Tensor:
+        """Parts of the batch run side by side, so that small kernels hide behind large ones."""
+        size, gradients = len(self.result) // len(self.lanes), []
+        for index, lane in enumerate(self.lanes):
+            lane.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(lane):
+                gradients.append(self.gradient(slice(index * size, (index + 1) * size)))
+        for lane in self.lanes:
+            torch.cuda.current_stream().wait_stream(lane)
+        return reduce(torch.add, gradients)
+
+    def run(self) -> None:
+        self.optimiser.step(self.gradient_in_lanes() if self.lanes else self.gradient(slice(None)))
+        self.error.lerp_(rms_errors(self.result, self.inputs[2]).mean().nan_to_num(1.0, 1.0), 0.005)
 
     def __call__(self, batch: list[Tensor]) -> None:
         for place, tensor in zip(self.inputs, batch, strict=True):

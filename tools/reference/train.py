@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import json
 import math
-import random
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -14,15 +13,15 @@ import torch
 from torch import Tensor
 
 from . import behaviour
-from .files import load_model, read_bytes, save_model
+from .files import load_model, read_bytes
 from .grow import grow
+from .learner import Learner
 from .network import Network, Shape, compiled_stages
 from .optimiser import Optimiser
 from .pairs import make_pairs
 from .scores import Validation
-from .step import Stages, Step
+from .step import LANES, Stages, Step
 
-WARM_UP_STEPS = 300
 CHECKPOINTS = 5
 TEACHER_SHARE = 0.8  # of a target; the rest is the clean picture
 TEACHER_BATCH = 128
@@ -38,6 +37,16 @@ def parse_arguments() -> argparse.Namespace:
         "--shape", type=json.loads, default={}, help="JSON: the fields that differ from --resume's or photo's"
     )
     add("--teacher", metavar="NAME|FILE", help="learn Gaussian and camera noise mostly from its results")
+    add(
+        "--pupil",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME|FILE", "OUT"),
+        help="a model that learns from this run's results near its end; may be repeated",
+    )
+    add("--pupil-share", type=float, default=0.3, help="the last part of the run, which pupils join")
+    add("--pupil-rate", type=float, default=7e-4, help="their first learning rate, which falls to 0")
     add("--steps", type=int, default=math.inf, help="end after this many steps")
     add("--seconds", type=float, default=math.inf, help="end after this time, set-up included")
     add("--since", type=float, default=time.time(), help="the Unix time that --seconds counts from")
@@ -56,9 +65,14 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.steps == args.seconds == math.inf:
         parser.error("give --steps or --seconds")
+    if args.batch % LANES:
+        parser.error(f"--batch must be a multiple of {LANES}")
     if args.side % 16:
         parser.error("--side must be a multiple of 16")
-    for folder in (args.out.parent, *(args.data / name for name in ("train", "val/kodak24", "val/cc15"))):
+    if not 0 < args.pupil_share <= 1:
+        parser.error("--pupil-share must be above 0 and at most 1")
+    data = [args.data / name for name in ("train", "val/kodak24", "val/cc15")]
+    for folder in (args.out.parent, *(Path(out).parent for _, out in args.pupil), *data):
         if not folder.is_dir():
             parser.error(f"{folder} is not a folder")
     if args.device.type == "cuda" and not torch.cuda.is_available():
@@ -79,7 +93,7 @@ def choose_stages(args: argparse.Namespace, shapes: list[Shape]) -> Stages:
         try:
             from . import fused  # needs Triton
 
-            error = max(fused.check(shape, args.batch, args.side, args.device) for shape in shapes)
+            error = max(fused.check(shape, args.batch // LANES, args.side, args.device) for shape in shapes)
             print(f"the fused kernels agree with the plain network to {error:.4f}", flush=True)
             return fused.fused_stages
         except Exception as failure:  # Triton's compiler raises many kinds
@@ -100,47 +114,62 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
             target = target.lerp(taught, pairs.ordinary * TEACHER_SHARE)
         tensors = (pairs.noisy, pairs.hint, pairs.ideal, target)
         # The pairs are sorted by their noise, so a stride gives every batch the same mixture.
-        yield [[tensor[first :: args.round] for tensor in tensors] for first in range(args.round)]
+        batches = [[tensor[first :: args.round] for tensor in tensors] for first in range(args.round)]
+        yield batches
+        # Pairs take time to make, and transposed they are new to the network.
+        yield [[noisy.mT, hint, ideal.mT, target.mT] for noisy, hint, ideal, target in batches]
 
 
 def main() -> None:
     args = parse_arguments()
-    random.seed(args.seed)
     torch.manual_seed(args.seed)
-    net = starting_network(args).to(args.device)
+    nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
-    stages = choose_stages(args, [model.shape for model in (net, teacher) if model])
+    stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:
         print("leaving out the teacher, which without the fused kernels costs more than it gives")
         teacher = None
     validation, supply = Validation(args.data, args.device), rounds(args, teacher, stages)
-    optimiser, batches = Optimiser(net, not args.adamw, args.decay), next(supply)
-    step = Step(net, optimiser, stages, batches[0])
-    size = f"{net.macs_per_pixel() / 1000:.1f} kMAC, {optimiser.flat.numel()} weights"
-    print(f"{size}, ready after {time.time() - args.since:.0f} s: {validation.scores(net)}", flush=True)
+    batches, outs = next(supply), [args.out, *(Path(out) for _, out in args.pupil)]
+    learners = [
+        Learner(
+            Step(net.to(args.device), Optimiser(net, not args.adamw, args.decay), stages, batches[0]), out
+        )
+        for net, out in zip(nets, outs, strict=True)
+    ]
+    leader, *pupils = learners
+    for learner in learners:
+        print(learner.summary(validation))
+    print(f"ready after {time.time() - args.since:.0f} s", flush=True)
 
-    ready, steps, checkpoint, quickest = time.time(), 0, 1, math.inf
+    ready, checkpoint, done = time.time(), 1, 0.0
     seconds = max(args.since + args.seconds - ready, 1)
-    done = 0.0
     while done < 1:
-        began, rate = time.time(), args.rate + (args.final_rate - args.rate) * done
-        optimiser.rate.fill_(rate * min((steps + args.round) / WARM_UP_STEPS, 1))
-        for batch in batches:
-            step(batch)
+        joined = pupils if done >= 1 - args.pupil_share else []
+        leader.set_rate(args.rate + (args.final_rate - args.rate) * done, args.round)
+        for pupil in joined:
+            pupil.set_rate(args.pupil_rate * (1 - done) / args.pupil_share, args.round)
+        for noisy, hint, ideal, target in batches:
+            leader.learn([noisy, hint, ideal, target])
+            for pupil in joined:
+                pupil.learn([noisy, hint, ideal, ideal.lerp(leader.step.result, TEACHER_SHARE)])
         batches = next(supply)
-        error = 255 * step.error.item()  # the round's only wait for the GPU
-        steps, quickest = steps + args.round, min(quickest, time.time() - began)
-        done = max(steps / args.steps, (time.time() - ready) / seconds)
+        leader.step.error.item()  # the round's only wait for the GPU
+        done = max(leader.steps / args.steps, (time.time() - ready) / seconds)
         if checkpoint / CHECKPOINTS <= done < 1:
             checkpoint += 1
-            save_model(net, args.out)
-            state = f"step {steps} error {error:.3f} scale {optimiser.scale.item():.0f}"
-            print(f"{done:.0%} {state} {validation.scores(net)}", flush=True)
-    save_model(net, args.out)
-    print(f"{steps} steps in {time.time() - ready:.0f} s, at best {1000 * quickest / args.round:.2f} ms each")
-    saved = load_model(args.out).to(args.device)
-    print(f"{args.out.name}: {validation.scores(saved, (15, 25, 50))}", flush=True)
-    behaviour.report(saved, validation.kodak)
+            for learner in (leader, *joined):
+                learner.save()
+                print(f"{done:.0%} {learner.summary(validation)}", flush=True)
+    print(f"trained for {time.time() - ready:.0f} s")
+    for learner in learners:
+        learner.save()
+    for learner in learners:
+        saved = load_model(learner.out).to(args.device)
+        print(
+            f"{learner.out.name}, {learner.steps} steps: {validation.scores(saved, (15, 25, 50))}", flush=True
+        )
+        behaviour.report(saved, validation.kodak)
 
 
 if __name__ == "__main__":
