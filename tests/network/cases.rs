@@ -92,13 +92,12 @@ pub fn golden_best(backend: &Backend) {
     check_golden(backend, "best", Model::built_in("best"));
 }
 
-/// A file that never changes, to show that version 1 stays readable.
+/// Files that never change, to show that version 1 stays readable.
 pub fn golden_version_1(backend: &Backend) {
-    check_golden(
-        backend,
-        "version_1",
-        Model::load(golden::repository_path("tests/golden/version_1/model.safetensors")),
-    );
+    for (name, file) in [("version_1", "model"), ("first_photo", "first_photo")] {
+        let path = golden::repository_path(&format!("tests/golden/version_1/{file}.safetensors"));
+        check_golden(backend, name, Model::load(path));
+    }
 }
 
 pub fn odd_and_tiny_sizes(backend: &Backend) {

@@ -15,12 +15,13 @@ from .files import REPOSITORY, load_model, read_planes
 GOLDEN = REPOSITORY / "tests" / "golden"
 HINTS = {"blind": None, "sigma_30": torch.tensor([30 / 255])}
 TOLERANCE = 0.005  # in 8-bit levels
-# The last is a file that never changes, to show that version 1 stays readable.
+# The last two are files that never change, to show that version 1 stays readable.
 MODELS = {
     "photo": "photo",
     "fast": "fast",
     "best": "best",
     "version_1": GOLDEN / "version_1/model.safetensors",
+    "first_photo": GOLDEN / "version_1/first_photo.safetensors",
 }
 
 
