@@ -4,6 +4,7 @@ A rare treatment goes to every nth picture, with n a prime, so that it costs onl
 other treatment.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -79,3 +80,8 @@ def make_pairs(photos: Tensor, count: int, side: int, camera_share: float, rare_
     for part in (STARS, CLIPPED, NOISELESS, FREE_HINT, slice(first_rare, None)):
         ordinary[part].fill_(False)
     return Pairs(noisy, hint.flatten(), clean, ordinary)
+
+
+def deal(tensors: Sequence[Tensor], batches: int) -> list[list[Tensor]]:
+    """Pairs are sorted by their noise, so a stride gives every batch the same mixture."""
+    return [[tensor[first::batches] for tensor in tensors] for first in range(batches)]

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .files import load_model, read_bytes, save_model
 from .imaging import either
-from .pairs import make_pairs
+from .pairs import deal, make_pairs
 
 BATCH, SIDE, ROUND = 8, 64, 32
 FLAT_WEIGHT = 0.1
@@ -41,8 +41,8 @@ def main() -> None:
     for done in range(args.rounds):
         optimiser.param_groups[0]["lr"] = args.rate * min(done / 4 + 0.05, 1 - done / args.rounds)
         pairs = make_pairs(photos, BATCH * ROUND, SIDE, camera_share=0.4, rare_share=0.1)
-        for first in range(ROUND):
-            noisy, hint, flat = pairs.noisy[first::ROUND], pairs.hint[first::ROUND], flat_colours(4)
+        for noisy, hint in deal((pairs.noisy, pairs.hint), ROUND):
+            flat = flat_colours(4)
             drift = (255 * (net(noisy, hint) - original(noisy, hint))).square().mean()
             moved = 255 * (net(flat) - flat).abs().amax((1, 2, 3))  # the worst pixel is in a corner
             optimiser.zero_grad()

@@ -18,7 +18,7 @@ from .grow import grow
 from .learner import Learner
 from .network import Network, Shape, compiled_stages
 from .optimiser import Optimiser
-from .pairs import make_pairs
+from .pairs import deal, make_pairs
 from .scores import Validation
 from .step import LANES, Stages, Step
 
@@ -112,9 +112,7 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
             with torch.no_grad(), stages():
                 taught = torch.cat([teacher(noisy, hint, torch.float16) for noisy, hint in parts])
             target = target.lerp(taught, pairs.ordinary * TEACHER_SHARE)
-        tensors = (pairs.noisy, pairs.hint, pairs.ideal, target)
-        # The pairs are sorted by their noise, so a stride gives every batch the same mixture.
-        batches = [[tensor[first :: args.round] for tensor in tensors] for first in range(args.round)]
+        batches = deal((pairs.noisy, pairs.hint, pairs.ideal, target), args.round)
         yield batches
         # Pairs take time to make, and transposed they are new to the network.
         yield [[noisy.mT, hint, ideal.mT, target.mT] for noisy, hint, ideal, target in batches]
@@ -124,6 +122,7 @@ def main() -> None:
     args = parse_arguments()
     torch.manual_seed(args.seed)
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
+    nets = [net.to(args.device) for net in nets]
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
     stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:
@@ -132,9 +131,7 @@ def main() -> None:
     validation, supply = Validation(args.data, args.device), rounds(args, teacher, stages)
     batches, outs = next(supply), [args.out, *(Path(out) for _, out in args.pupil)]
     learners = [
-        Learner(
-            Step(net.to(args.device), Optimiser(net, not args.adamw, args.decay), stages, batches[0]), out
-        )
+        Learner(Step(net, Optimiser(net, not args.adamw, args.decay), stages, batches[0]), out)
         for net, out in zip(nets, outs, strict=True)
     ]
     leader, *pupils = learners
@@ -151,8 +148,10 @@ def main() -> None:
             pupil.set_rate(args.pupil_rate * (1 - done) / args.pupil_share, args.round)
         for noisy, hint, ideal, target in batches:
             leader.learn([noisy, hint, ideal, target])
-            for pupil in joined:
-                pupil.learn([noisy, hint, ideal, ideal.lerp(leader.step.result, TEACHER_SHARE)])
+            if joined:
+                lesson = [noisy, hint, ideal, ideal.lerp(leader.step.result, TEACHER_SHARE)]
+                for pupil in joined:
+                    pupil.learn(lesson)
         batches = next(supply)
         leader.step.error.item()  # the round's only wait for the GPU
         done = max(leader.steps / args.steps, (time.time() - ready) / seconds)
