@@ -5,7 +5,7 @@ struct Finish {
     float mix[3][3];  // from the sum of the patches to the change that is applied
     uint sample_bytes;
     Pixels source, target;
-    Tensor patches;
+    FeatureMap patches;
 };
 
 template <typename Sample>

@@ -7,8 +7,8 @@ typedef unsigned long long u64;
 #define FUNCTION __device__ __forceinline__
 #define DEVICE
 #define SHARED __shared__ __align__(16)
-#define IN(slot, type, name) const type* __restrict__ name
-#define OUT(slot, type, name) type* __restrict__ name
+#define IN(binding, type, name) const type* __restrict__ name
+#define OUT(binding, type, name) type* __restrict__ name
 #define KERNEL(name, Args, ...) \
     extern "C" __global__ void __launch_bounds__(GROUP_SIZE) name(const Args args, __VA_ARGS__)
 #define GROUP blockIdx.x
@@ -44,9 +44,9 @@ FUNCTION float team_max(float value) {
     return value;
 }
 
-// Each thread sums 8x4 values of the tile, in f32: the tensor cores would round the factors to 11 bits.
-struct TileSums {
-    enum { ROWS = 8, COLUMNS = 4, ACROSS = TILE / COLUMNS };
+// Each thread sums 8x4 values of the fragment, in f32: the tensor cores would round the factors to 11 bits.
+struct FragmentSums {
+    enum { ROWS = 8, COLUMNS = 4, ACROSS = FRAGMENT / COLUMNS };
     float4 sums[ROWS];
 
     FUNCTION void clear() {
@@ -72,10 +72,10 @@ struct TileSums {
         }
     }
 
-    FUNCTION void store(float* tile, uint member) {
+    FUNCTION void store(float* fragment, uint member) {
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
-            *(float4*)(tile + (member / ACROSS * ROWS + row) * PITCH + member % ACROSS * COLUMNS) = sums[row];
+            *(float4*)(fragment + (member / ACROSS * ROWS + row) * PITCH + member % ACROSS * COLUMNS) = sums[row];
     }
 };
 

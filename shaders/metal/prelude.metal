@@ -10,8 +10,8 @@ typedef ulong u64;
 #define FUNCTION inline
 #define DEVICE device
 #define SHARED threadgroup
-#define IN(slot, type, name) device const type* name [[buffer(slot)]]
-#define OUT(slot, type, name) device type* name [[buffer(slot)]]
+#define IN(binding, type, name) device const type* name [[buffer(binding)]]
+#define OUT(binding, type, name) device type* name [[buffer(binding)]]
 #define KERNEL(name, Args, ...)                                         \
     kernel void name(constant Args& args [[buffer(0)]], __VA_ARGS__,    \
                      uint group_index [[threadgroup_position_in_grid]], \

@@ -27,7 +27,7 @@ Sums quotient(Sums a, Sums row_values) {
     return a;
 }
 
-// One over the root mean square of each row, from its squares folded into one tile.
+// One over the root mean square of each row, from its squares folded into one fragment.
 Sums inverse_rms(Sums squares, uint channels) {
     Sums scale = row_sums(squares);
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {

@@ -1,9 +1,9 @@
 // One Swin block on one window, with the embed, expand, merge or head next to it.
 //
-// A team of invocations owns a strip of the window's tokens, and works on it in tiles of 32 channels.
-// tiles_matrix.glsl and tiles_plain.glsl give the same few operations on those tiles:
-//   Sums   a tile in f32, spread over the team's registers
-//   Left   a tile in f16, as the left operand of a product
+// A team of invocations owns a strip of the window's tokens, and works on it in fragments of 32 channels.
+// fragments_matrix.glsl and fragments_plain.glsl give the same few operations on those fragments:
+//   Sums   a fragment in f32, spread over the team's registers
+//   Left   a fragment in f16, as the left operand of a product
 //
 // Shared memory: a team owns its rows of TOKENS and of SCRATCH. All teams write their rows of KEYS
 // and VALUES between the two barriers of a head, and read every row after the second. The matrix
@@ -14,9 +14,9 @@
 #extension GL_EXT_control_flow_attributes : require
 
 #ifdef PLAIN
-#include "tiles_plain.glsl"
+#include "fragments_plain.glsl"
 #else
-#include "tiles_matrix.glsl"
+#include "fragments_matrix.glsl"
 #endif
 
 #include "arithmetic.glsl"
@@ -25,8 +25,8 @@
 #include "entry.glsl"
 #include "exit.glsl"
 
-Sums project_normalised(uint tile) {
-    Sums projected = project(tile, zeros());
+Sums project_normalised(uint fragment) {
+    Sums projected = project(fragment, zeros());
     return QK_NORM ? product(projected, inverse_rms(product(projected, projected), 32)) : projected;
 }
 
@@ -35,8 +35,8 @@ Sums table(uint head, uint keys) {
     return load_table(TABLE + (2 * head + keys) * 64);
 }
 
-Sums mix_by_position(uint head, uint tile) {
-    Sums values = project(tile, zeros());
+Sums mix_by_position(uint head, uint fragment) {
+    Sums values = project(fragment, zeros());
     barrier();
     store(values, VALUES, 0);
     barrier();
@@ -45,12 +45,12 @@ Sums mix_by_position(uint head, uint tile) {
     return mixed;
 }
 
-Sums mix_by_content(uint head, uint tile) {
-    Sums keys = project_normalised(tile);
+Sums mix_by_content(uint head, uint fragment) {
+    Sums keys = project_normalised(fragment);
     barrier();
     store(keys, KEYS, 0);
-    store(project(tile + TILES, zeros()), VALUES, 0);
-    Left queries = to_left(product(project_normalised(tile + 2 * TILES), load_vector(Q_SCALE)));
+    store(project(fragment + FRAGMENTS, zeros()), VALUES, 0);
+    Left queries = to_left(product(project_normalised(fragment + 2 * FRAGMENTS), load_vector(Q_SCALE)));
     barrier();
     Sums logits[2], mixed = zeros(), total = zeros();
     EACH(half_index, 2, swap(logits)) logits[AT(half_index)] = times_keys(queries, half_index, table(head, half_index));
@@ -62,32 +62,32 @@ Sums mix_by_content(uint head, uint tile) {
     return quotient(mixed, total);
 }
 
-// A head's tiles are those of K, V and Q (or V alone), then those of the projection.
+// A head's fragments are those of K, V and Q (or V alone), then those of the projection.
 void attend() {
     const uint PARTS = POSITIONAL ? 1 : 3;
     normalise();
     add_bias(OUT_BIAS);
     [[dont_unroll]] for (uint head = 0; head < HEADS; head++) {
-        uint tile = ATTENTION_TILES + head * (PARTS + 1) * TILES;
-        Sums mixed = POSITIONAL ? mix_by_position(head, tile) : mix_by_content(head, tile);
-        add_to_stream(to_left(mixed), tile + PARTS * TILES);
+        uint fragment = ATTENTION_FRAGMENTS + head * (PARTS + 1) * FRAGMENTS;
+        Sums mixed = POSITIONAL ? mix_by_position(head, fragment) : mix_by_content(head, fragment);
+        add_to_stream(to_left(mixed), fragment + PARTS * FRAGMENTS);
     }
 }
 
-// 32 hidden channels at a time: their tiles of fc1, then those of fc2. Each part's first product is
+// 32 hidden channels at a time: their fragments of fc1, then those of fc2. Each part's first product is
 // done a step early, so that it overlaps the GELU before it.
 void feed_forward() {
     const uint LAST = HIDDEN / 32 - 1;
     normalise();
     add_bias(FC2_BIAS);
-    Sums hidden = project(MLP_TILES, load_vector(FC1_BIAS));
+    Sums hidden = project(MLP_FRAGMENTS, load_vector(FC1_BIAS));
     [[dont_unroll]] for (uint part = 0; part < LAST; part++) {
-        uint tile = MLP_TILES + part * 2 * TILES;
+        uint fragment = MLP_FRAGMENTS + part * 2 * FRAGMENTS;
         Left activated = gelu(hidden);
-        hidden = project(tile + 2 * TILES, load_vector(FC1_BIAS + part + 1));
-        add_to_stream(activated, tile + TILES);
+        hidden = project(fragment + 2 * FRAGMENTS, load_vector(FC1_BIAS + part + 1));
+        add_to_stream(activated, fragment + FRAGMENTS);
     }
-    add_to_stream(gelu(hidden), MLP_TILES + (2 * LAST + 1) * TILES);
+    add_to_stream(gelu(hidden), MLP_FRAGMENTS + (2 * LAST + 1) * FRAGMENTS);
 }
 
 void main() {

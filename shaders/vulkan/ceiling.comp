@@ -23,7 +23,7 @@ void main() {
     LeftPart left;
     RightPart right;
     coopMatLoad(left, weights, 0, MATRIX_K / 8, BY_ROWS);
-    coopMatLoad(right, weights, TILE_CELLS, MATRIX_K / 8, BY_COLUMNS);
+    coopMatLoad(right, weights, FRAGMENT_CELLS, MATRIX_K / 8, BY_COLUMNS);
 #endif
     for (uint step = 0; step < steps; step += 4) {
         [[unroll]] for (uint i = 0; i < 4 * CHAINS; i++) {

@@ -4,7 +4,7 @@ const float INPUT_GAIN = 4.0;
 
 void read_tokens() {
     gather(pass.tokens_in, WIDTH / 8, 0);
-    EACH_STREAM_TILE(t) stream[AT(t)] = load_tokens(t);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = load_tokens(t);
 }
 
 // Each invocation reads one line of a token's 4x4 pixels: 12 values, padded to 16.
@@ -27,20 +27,20 @@ void read_patches() {
 
 void embed() {
     read_patches();
-    EACH_STREAM_TILE(t) stream[AT(t)] = load_vector(t);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = load_vector(t);
     UNROLL for (uint k = 0; k < 2; k++) {
         Left patches = left_of_tokens(first_row(), k);
-        EACH_STREAM_TILE(t) stream[AT(t)] = times_weights(patches, 2 * t + k, stream[AT(t)]);
+        EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_weights(patches, 2 * t + k, stream[AT(t)]);
     }
 }
 
 // Adds the expanded parents to the skip, which is already in the stream.
 void expand() {
     gather(pass.parents, PARENT_WIDTH / 8, 1);
-    uint column = first_row() / ROWS * TILES;
+    uint column = first_row() / ROWS * FRAGMENTS;
     add_bias(column);
-    [[dont_unroll]] for (uint k = 0; k < PARENT_TILES; k++) {
+    [[dont_unroll]] for (uint k = 0; k < PARENT_FRAGMENTS; k++) {
         Left parents = left_of_tokens(first_row(), k);
-        EACH_STREAM_TILE(t) stream[AT(t)] = times_weights(parents, (column + t) * PARENT_TILES + k, stream[AT(t)]);
+        EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_weights(parents, (column + t) * PARENT_FRAGMENTS + k, stream[AT(t)]);
     }
 }

@@ -13,7 +13,7 @@ layout(push_constant, std430) uniform Finish {
     uint sample_bytes;
     Pixels source;
     Pixels target;
-    Tensor patches;
+    FeatureMap patches;
 } finish;
 
 // Line `line` of a token's patch, or zeros for a token outside the grid.

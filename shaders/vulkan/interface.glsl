@@ -1,7 +1,7 @@
 // The buffers and push constants that every shader shares.
 
 // Tokens [y, x, channel] of a rectangle of the grid. `first_cell` counts uvec4s of the arena.
-struct Tensor {
+struct FeatureMap {
     uint first_cell;
     int x, y, width, height;
 };
@@ -17,12 +17,12 @@ layout(push_constant, std430) uniform Pass {
     ivec2 origin;  // the first token of the first window
     ivec2 picture;
     uint sample_bytes;
-    uint first_tile;
+    uint first_fragment;
     uint first_run;
     Pixels source;
-    Tensor tokens_in;
-    Tensor parents;
-    Tensor tokens_out;
+    FeatureMap tokens_in;
+    FeatureMap parents;
+    FeatureMap tokens_out;
     uvec2 weights_address;  // for the matrix kernels
     uvec2 numbers_address;
 } pass;
@@ -40,12 +40,12 @@ layout(binding = 5, std430) restrict writeonly buffer Status { uint not_finite; 
 
 const uint PATCH_CELLS = 6;  // 4x4 RGB pixels
 
-bool holds(Tensor tensor, ivec2 token) {
-    return uint(token.x - tensor.x) < uint(tensor.width) && uint(token.y - tensor.y) < uint(tensor.height);
+bool holds(FeatureMap map, ivec2 token) {
+    return uint(token.x - map.x) < uint(map.width) && uint(token.y - map.y) < uint(map.height);
 }
 
-uint token_cell(Tensor tensor, ivec2 token, uint cells) {
-    return tensor.first_cell + uint((token.y - tensor.y) * tensor.width + token.x - tensor.x) * cells;
+uint token_cell(FeatureMap map, ivec2 token, uint cells) {
+    return map.first_cell + uint((token.y - map.y) * map.width + token.x - map.x) * cells;
 }
 
 uint pixel_index(Pixels area, ivec2 pixel) {

@@ -21,10 +21,10 @@ layout(constant_id = 15) const bool HEAD = false;
 layout(constant_id = 16) const uint TOKEN_COLUMNS = 64;  // the widest rows that pass through shared memory
 layout(constant_id = 17) const uint SHARED_CELLS = 1024;
 
-// Matrices, counted in 32x32 tiles from pass.first_tile; the entry's come first.
-layout(constant_id = 18) const uint ATTENTION_TILES = 0;
-layout(constant_id = 19) const uint MLP_TILES = 0;
-layout(constant_id = 20) const uint EXIT_TILES = 0;
+// Matrices, counted in 32x32 fragments from pass.first_fragment; the entry's come first.
+layout(constant_id = 18) const uint ATTENTION_FRAGMENTS = 0;
+layout(constant_id = 19) const uint MLP_FRAGMENTS = 0;
+layout(constant_id = 20) const uint EXIT_FRAGMENTS = 0;
 // Vectors and tables, counted in runs of 32 floats from pass.first_run; the entry's bias comes first.
 layout(constant_id = 21) const uint Q_SCALE = 0;
 layout(constant_id = 22) const uint TABLE = 0;
@@ -33,11 +33,11 @@ layout(constant_id = 24) const uint FC1_BIAS = 0;
 layout(constant_id = 25) const uint FC2_BIAS = 0;
 layout(constant_id = 26) const uint EXIT_BIAS = 0;
 
-const uint TILES = WIDTH / 32;
-const uint PARENT_TILES = PARENT_WIDTH / 32;
+const uint FRAGMENTS = WIDTH / 32;
+const uint PARENT_FRAGMENTS = PARENT_WIDTH / 32;
 const uint ROWS = 16;          // tokens in a strip
 const uint TEAMS = 64 / ROWS;
-const uint TILE_CELLS = 128;   // a cell is a uvec4 of eight halves
+const uint FRAGMENT_CELLS = 128;   // a cell is a uvec4 of eight halves
 
 #include "interface.glsl"
 #include "loops.glsl"

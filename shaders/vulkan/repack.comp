@@ -1,5 +1,5 @@
 // Sorts each weight matrix by the invocation that holds it, whatever layout the driver uses.
-// One subgroup handles one 32x32 tile, in place.
+// One subgroup handles one 32x32 fragment, in place.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -8,8 +8,8 @@
 
 void main() {
     if (!sorted_by_lane()) return;
-    for (uint part = 0; part < TILE_CELLS; part += RIGHT_CELLS) {
-        uint start = gl_WorkGroupID.x * TILE_CELLS + part;
+    for (uint part = 0; part < FRAGMENT_CELLS; part += RIGHT_CELLS) {
+        uint start = gl_WorkGroupID.x * FRAGMENT_CELLS + part;
         RightPart right;
         coopMatLoad(right, weights, start, MATRIX_K / 8, BY_COLUMNS);
         uvec4 cell;

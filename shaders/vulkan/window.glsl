@@ -22,12 +22,12 @@ ivec2 mirrored_token(uint row) {
     return ivec2(mirror(token.x, pass.grid.x), mirror(token.y, pass.grid.y));
 }
 
-// Fills the team's rows of TOKENS from `tensor`, which is `levels_up` coarser than the window.
-void gather(Tensor tensor, uint cells, int levels_up) {
+// Fills the team's rows of TOKENS from `map`, which is `levels_up` coarser than the window.
+void gather(FeatureMap map, uint cells, int levels_up) {
     team_barrier();
     UNROLL for (uint first = 0; first < ROWS; first += ROWS_AT_ONCE) {
         uint row = first_row() + first + lane() / 4;
-        uint start = token_cell(tensor, mirrored_token(row) >> levels_up, cells) + lane() % 4;
+        uint start = token_cell(map, mirrored_token(row) >> levels_up, cells) + lane() % 4;
         UNROLL for (uint step = 0; step < cells; step += 4) {
             write_cell(TOKENS, row, step + lane() % 4, arena[start + step]);
         }

@@ -11,7 +11,7 @@ pub mod vulkan;
 
 use std::time::Duration;
 
-pub use plan::{Pass, Plan, Rect, Tensor, Tile, mirror};
+pub use plan::{FeatureMap, Pass, Plan, Rect, Tile, mirror};
 
 /// How samples travel to and from a back end: interleaved RGB in native byte order. Integers span
 /// 0..1 and are rounded and clamped on the way out; floats are never clamped.

@@ -37,14 +37,14 @@ pub fn mirror(index: isize, size: usize) -> usize {
 
 /// The tokens of `area`, laid out [y, x, channel] in the arena.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tensor {
+pub struct FeatureMap {
     /// In values, not bytes; a multiple of 16.
     pub offset: usize,
     pub area: Rect,
     pub channels: usize,
 }
 
-impl Tensor {
+impl FeatureMap {
     pub fn values(&self) -> usize {
         self.area.area() * self.channels
     }
@@ -63,11 +63,11 @@ pub struct Pass {
     /// Window (i, j) starts at token (8 i - shift, 8 j - shift).
     pub windows: Rect,
     /// The tokens to start from, or for an expand the skip. An embed reads pixels instead.
-    pub input: Option<Tensor>,
+    pub input: Option<FeatureMap>,
     /// The coarser level's tokens: an expand reads them and a merge writes them.
-    pub parents: Option<Tensor>,
+    pub parents: Option<FeatureMap>,
     /// The new tokens, or for a head their patches. Tokens outside `area` are not written.
-    pub output: Tensor,
+    pub output: FeatureMap,
 }
 
 impl Pass {

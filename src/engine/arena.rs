@@ -1,33 +1,33 @@
-//! Places tensors in one buffer, reusing the space of those that are no longer read.
+//! Places feature maps in one buffer, reusing the space of those that are no longer read.
 
-use crate::backend::{Rect, Tensor};
+use crate::backend::{FeatureMap, Rect};
 
 #[derive(Default)]
-pub struct Arena {
+pub struct ArenaPlanner {
     /// Sorted by offset.
-    live: Vec<Tensor>,
+    live: Vec<FeatureMap>,
     peak: usize,
 }
 
-impl Arena {
+impl ArenaPlanner {
     /// Takes the first gap that is large enough.
-    pub fn allocate(&mut self, area: Rect, channels: usize) -> Tensor {
-        let mut tensor = Tensor { offset: 0, area, channels };
+    pub fn allocate(&mut self, area: Rect, channels: usize) -> FeatureMap {
+        let mut map = FeatureMap { offset: 0, area, channels };
         let mut place = 0;
         for other in &self.live {
-            if tensor.offset + tensor.values() <= other.offset {
+            if map.offset + map.values() <= other.offset {
                 break;
             }
-            tensor.offset = other.offset + other.values();
+            map.offset = other.offset + other.values();
             place += 1;
         }
-        self.live.insert(place, tensor);
-        self.peak = self.peak.max(tensor.offset + tensor.values());
-        tensor
+        self.live.insert(place, map);
+        self.peak = self.peak.max(map.offset + map.values());
+        map
     }
 
-    pub fn release(&mut self, tensor: &Tensor) {
-        self.live.retain(|other| other != tensor);
+    pub fn release(&mut self, map: &FeatureMap) {
+        self.live.retain(|other| other != map);
     }
 
     pub fn peak(&self) -> usize {

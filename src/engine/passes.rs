@@ -1,9 +1,9 @@
-//! Works back from the pixels wanted to the windows, tensors and pixels that they depend on.
+//! Works back from the pixels wanted to the windows, feature maps and pixels that they depend on.
 
 use std::ops::Range;
 
-use super::arena::Arena;
-use crate::backend::{Pass, Rect, Tensor, Tile, mirror};
+use super::arena::ArenaPlanner;
+use crate::backend::{FeatureMap, Pass, Rect, Tile, mirror};
 use crate::model::{Entry, Exit, Layer, PATCH_VALUES, WINDOW};
 
 type Span = Range<usize>;
@@ -70,9 +70,9 @@ fn rect(x: &Span, y: &Span) -> Rect {
 }
 
 pub fn tile(layers: &[Layer], columns: &Axis, rows: &Axis) -> Tile {
-    let mut arena = Arena::default();
+    let mut arena = ArenaPlanner::default();
     let mut skips = Vec::new();
-    let mut latest: Option<Tensor> = None;
+    let mut latest: Option<FeatureMap> = None;
     let mut passes = Vec::with_capacity(layers.len());
     for ((layer, x), y) in layers.iter().zip(&columns.extents).zip(&rows.extents) {
         let (input, expanded) = match layer.kind.entry {
@@ -88,7 +88,7 @@ pub fn tile(layers: &[Layer], columns: &Axis, rows: &Axis) -> Tile {
             }
             Exit::Tokens | Exit::Head => None,
         };
-        input.iter().chain(&expanded).for_each(|tensor| arena.release(tensor));
+        input.iter().chain(&expanded).for_each(|map| arena.release(map));
         latest = merged.or(Some(output));
         passes.push(Pass {
             grid: [x.grid, y.grid],

@@ -7,7 +7,7 @@ use super::tiling::{Request, Tiler};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::tensor::backend::TensorBackend;
 use crate::backend::tensor::cpu::CpuKernels;
-use crate::backend::tensor::tests::{Kernels, on_every_device, random};
+use crate::backend::tensor::tests::{BoxedKernels, on_every_device, random};
 use crate::backend::{Backend, Canvas, Fault, Job, Rect};
 use crate::{Model, Settings};
 
@@ -35,7 +35,7 @@ fn denoise<S: Sample>(
     Ok(canvas.clean)
 }
 
-fn open(kernels: Kernels, name: &str) -> (TensorBackend, Model) {
+fn open(kernels: BoxedKernels, name: &str) -> (TensorBackend, Model) {
     let model = Model::built_in(name).unwrap();
     (TensorBackend::new(kernels, &model, 1 << 30).unwrap(), model)
 }
@@ -44,7 +44,7 @@ fn largest_difference<S: Into<f32> + Copy>(a: &[S], b: &[S]) -> f32 {
     a.iter().zip(b).map(|(&a, &b)| (a.into() - b.into()).abs()).fold(0.0, f32::max)
 }
 
-fn gives_the_golden_result(kernels: Kernels) {
+fn gives_the_golden_result(kernels: BoxedKernels) {
     let (mut backend, model) = open(kernels, "fast");
     let input =
         image::load_from_memory(include_bytes!("../../tests/golden/input.png")).unwrap().into_rgb32f();
@@ -60,7 +60,7 @@ fn gives_the_golden_result(kernels: Kernels) {
     assert!(error < 0.01, "off by {error}/255");
 }
 
-fn refuses_to_write_what_is_not_finite(kernels: Kernels) {
+fn refuses_to_write_what_is_not_finite(kernels: BoxedKernels) {
     let (mut backend, model) = open(kernels, "fast");
     let rgb = [0.5, f32::INFINITY, 0.5];
     let outcome =

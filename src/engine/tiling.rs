@@ -124,7 +124,7 @@ mod tests {
 
     use super::*;
     use crate::Model;
-    use crate::backend::Tensor;
+    use crate::backend::FeatureMap;
 
     const LIMITS: Limits = Limits {
         value_bytes: 2,
@@ -148,7 +148,7 @@ mod tests {
         }
     }
 
-    fn overlap(a: &Tensor, b: &Tensor) -> bool {
+    fn overlap(a: &FeatureMap, b: &FeatureMap) -> bool {
         a.offset < b.offset + b.values() && b.offset < a.offset + a.values()
     }
 
@@ -195,9 +195,9 @@ mod tests {
                 (y..y + down).for_each(|y| visits[y * width + x..][..across].iter_mut().for_each(|n| *n += 1));
                 for pass in &tile.passes {
                     let used: Vec<_> = pass.input.iter().chain(&pass.parents).chain([&pass.output]).collect();
-                    for (at, tensor) in used.iter().enumerate() {
-                        prop_assert!(tensor.offset + tensor.values() <= tile.arena_values);
-                        prop_assert!(used[..at].iter().all(|other| !overlap(tensor, other)));
+                    for (at, map) in used.iter().enumerate() {
+                        prop_assert!(map.offset + map.values() <= tile.arena_values);
+                        prop_assert!(used[..at].iter().all(|other| !overlap(map, other)));
                     }
                 }
             }

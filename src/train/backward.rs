@@ -1,18 +1,18 @@
 //! The network's backward pass. `dx` stands for the loss's gradient with respect to `x`.
 
 use crate::backend::tensor::network::{AttentionTrace, Heads, MlpTrace, Network, TABLE, Trace};
-use crate::backend::tensor::{Layout, Norm, Product, Result, Strides, Tensor, Weights};
+use crate::backend::tensor::{Norm, Product, Result, RowMaps, Strides, Tensor, Weights};
 use crate::model::{Attention, Entry, Exit, Layer, PATCH_VALUES, WINDOW_TOKENS};
 
 pub struct Backward<'a> {
     network: Network<'a>,
-    /// The network's layout in the backward direction.
-    back: &'a Layout,
+    /// The network's row maps in the backward direction.
+    back: &'a RowMaps,
     gradients: Weights,
 }
 
 impl<'a> Backward<'a> {
-    pub fn new(network: Network<'a>, back: &'a Layout) -> Self {
+    pub fn new(network: Network<'a>, back: &'a RowMaps) -> Self {
         Self { network, back, gradients: Weights::default() }
     }
 

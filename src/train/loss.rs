@@ -5,7 +5,7 @@
 use super::backward::Backward;
 use crate::backend::tensor::network::{Network, Trace, embed_input};
 use crate::backend::tensor::{
-    Direction, Layout, Product, Region, Result, Strides, Tensor, TensorKernels, Total, Weights,
+    Direction, Product, Region, Result, RowMaps, Strides, Tensor, TensorKernels, Total, Weights,
 };
 use crate::model::{Layer, OUTPUT_GAIN, Shape};
 
@@ -21,20 +21,15 @@ pub struct Batch {
 pub struct Loss<'a> {
     kernels: &'a dyn TensorKernels,
     layers: Vec<Layer>,
-    forward: Layout,
-    backward: Layout,
+    forward: RowMaps,
+    backward: RowMaps,
 }
 
 impl<'a> Loss<'a> {
     pub fn new(kernels: &'a dyn TensorKernels, shape: &Shape, crop: [usize; 2]) -> Result<Self> {
         let layers = shape.layers();
-        let layout = |direction| Layout::new(kernels, &layers, &Region::whole(&layers, crop), direction);
-        Ok(Self {
-            forward: layout(Direction::Forward)?,
-            backward: layout(Direction::Backward)?,
-            kernels,
-            layers,
-        })
+        let maps = |direction| RowMaps::new(kernels, &layers, &Region::whole(&layers, crop), direction);
+        Ok(Self { forward: maps(Direction::Forward)?, backward: maps(Direction::Backward)?, kernels, layers })
     }
 
     pub fn denoise(&self, weights: &Weights, batch: &Batch) -> Result<Vec<f32>> {
@@ -56,7 +51,7 @@ impl<'a> Loss<'a> {
     }
 
     fn network<'b>(&'b self, weights: &'b Weights) -> Network<'b> {
-        Network { kernels: self.kernels, layers: &self.layers, weights, layout: &self.forward }
+        Network { kernels: self.kernels, layers: &self.layers, weights, maps: &self.forward }
     }
 
     fn hints(&self, batch: &Batch) -> Result<Tensor> {

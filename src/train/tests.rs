@@ -10,7 +10,7 @@ use super::file::model_file;
 use super::loss::{Batch, Loss};
 use super::optimiser::{AdamSettings, Optimiser};
 use crate::Model;
-use crate::backend::tensor::tests::{Kernels, on_every_device};
+use crate::backend::tensor::tests::{BoxedKernels, on_every_device};
 use crate::backend::tensor::{Weights, squares};
 use crate::model::Shape;
 
@@ -73,7 +73,7 @@ fn names(model: &Model) -> impl Iterator<Item = String> {
     model.shape().tensors().into_iter().map(|(name, _)| name)
 }
 
-fn gradients_match_pytorch(k: Kernels) {
+fn gradients_match_pytorch(k: BoxedKernels) {
     for name in ["mixed", "deep", "small"] {
         let (model, size) = case(name);
         let weights = Weights::of_model(&*k, &model).unwrap();
@@ -84,7 +84,7 @@ fn gradients_match_pytorch(k: Kernels) {
     }
 }
 
-fn ten_steps(k: &Kernels, optimiser_name: &str, l2: f32, decoupled: f32) {
+fn ten_steps(k: &BoxedKernels, optimiser_name: &str, l2: f32, decoupled: f32) {
     let (model, size) = case("small");
     let settings = AdamSettings {
         betas: [0.9, 0.99],
@@ -109,15 +109,15 @@ fn ten_steps(k: &Kernels, optimiser_name: &str, l2: f32, decoupled: f32) {
     assert_matches(optimiser_name, names(&model), &changes);
 }
 
-fn steps_match_adamw(k: Kernels) {
+fn steps_match_adamw(k: BoxedKernels) {
     ten_steps(&k, "adamw", 0.0, 0.1);
 }
 
-fn steps_match_adam(k: Kernels) {
+fn steps_match_adam(k: BoxedKernels) {
     ten_steps(&k, "adam", 0.01, 0.0);
 }
 
-fn passes_its_check(k: Kernels) {
+fn passes_its_check(k: BoxedKernels) {
     device::check(&*k, &Model::built_in("fast").unwrap()).unwrap();
 }
 

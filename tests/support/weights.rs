@@ -30,7 +30,7 @@ impl Shape {
 }
 
 #[derive(Clone)]
-pub struct Tensor {
+pub struct Parameter {
     pub dimensions: Vec<usize>,
     /// Each is exact in f16.
     pub values: Vec<f32>,
@@ -39,7 +39,7 @@ pub struct Tensor {
 #[derive(Clone)]
 pub struct Weights {
     pub shape: Shape,
-    pub tensors: BTreeMap<String, Tensor>,
+    pub tensors: BTreeMap<String, Parameter>,
 }
 
 impl Weights {
@@ -49,7 +49,7 @@ impl Weights {
         let shape = serde_json::from_str(&header.metadata().as_ref().unwrap()["shape"]).unwrap();
         let tensors = SafeTensors::deserialize(&file).unwrap().tensors().into_iter().map(|(name, view)| {
             let values = bytemuck::pod_collect_to_vec::<u8, f16>(view.data()).into_iter().map(f32::from);
-            (name, Tensor { dimensions: view.shape().to_vec(), values: values.collect() })
+            (name, Parameter { dimensions: view.shape().to_vec(), values: values.collect() })
         });
         Self { shape, tensors: tensors.collect() }
     }
@@ -77,7 +77,7 @@ impl Weights {
     }
 
     pub fn file_bytes(&self) -> Vec<u8> {
-        let halves = |tensor: &Tensor| tensor.values.iter().map(|&value| f16::from_f32(value)).collect();
+        let halves = |tensor: &Parameter| tensor.values.iter().map(|&value| f16::from_f32(value)).collect();
         let data: Vec<Vec<f16>> = self.tensors.values().map(halves).collect();
         let views = self.tensors.iter().zip(&data).map(|((name, tensor), data)| {
             (
@@ -98,14 +98,14 @@ impl Weights {
 
 struct Maker {
     random: Random,
-    tensors: BTreeMap<String, Tensor>,
+    tensors: BTreeMap<String, Parameter>,
 }
 
 impl Maker {
     fn uniform(&mut self, name: &str, dimensions: &[usize], centre: f32, reach: f32) {
         let draw = |_| f16::from_f32(centre + reach * self.random.signed()).to_f32();
         let values = (0..dimensions.iter().product()).map(draw).collect();
-        self.tensors.insert(name.to_owned(), Tensor { dimensions: dimensions.to_vec(), values });
+        self.tensors.insert(name.to_owned(), Parameter { dimensions: dimensions.to_vec(), values });
     }
 
     /// Outputs are about `gain` times as large as inputs.

@@ -12,19 +12,19 @@ INLINE void window_barrier() { __syncthreads(); }
 #include "window.cuh"
 
 INLINE void add_to_stream(Window& window, const Left (&left)[STRIPS], const uint4* first) {
-    EACH(t, TILES) {
-        Right right = load_weights(first + t * TILE_CELLS);
+    EACH(t, FRAGMENTS) {
+        Right right = load_weights(first + t * FRAGMENT_CELLS);
         EACH(s, STRIPS) multiply_add(window.stream[s][t], left[s], right);
     }
 }
 
-// A head's tiles are those of K, V and Q (or V alone), then those of the projection.
+// A head's fragments are those of K, V and Q (or V alone), then those of the projection.
 template <bool POSITIONAL>
 INLINE void attend(Window& window) {
-    constexpr int PARTS = POSITIONAL ? 1 : 3, COLUMN = TILES * TILE_CELLS;
+    constexpr int PARTS = POSITIONAL ? 1 : 3, COLUMN = FRAGMENTS * FRAGMENT_CELLS;
 #pragma unroll 1
     for (int head = 0; head < HEADS; head++) {
-        const uint4* first = pinned(window.tile(window.layer.attention_tiles + head * (PARTS + 1) * TILES));
+        const uint4* first = pinned(window.fragment(window.layer.attention_fragments + head * (PARTS + 1) * FRAGMENTS));
         Left queries[STRIPS], mixed[STRIPS];
         EACH(part, PARTS) {
             Sums sums[STRIPS] = {};
@@ -41,17 +41,17 @@ INLINE void attend(Window& window) {
     }
 }
 
-// 32 hidden channels at a time: their tiles of fc1, then those of fc2.
+// 32 hidden channels at a time: their fragments of fc1, then those of fc2.
 INLINE void feed_forward(Window& window) {
 #pragma unroll 1
-    for (uint part = 0; part < window.layer.hidden_tiles; part++) {
-        const uint4* first = pinned(window.tile(window.layer.mlp_tiles + part * 2 * TILES));
+    for (uint part = 0; part < window.layer.hidden_fragments; part++) {
+        const uint4* first = pinned(window.fragment(window.layer.mlp_fragments + part * 2 * FRAGMENTS));
         Sums sums[STRIPS];
         Left hidden[STRIPS];
         EACH(s, STRIPS) sums[s] = load_vector(window.run(window.layer.fc1_bias + part));
         window.project(sums, first);
         EACH(s, STRIPS) hidden[s] = gelu(to_left(sums[s]));
-        add_to_stream(window, hidden, first + TILES * TILE_CELLS);
+        add_to_stream(window, hidden, first + FRAGMENTS * FRAGMENT_CELLS);
     }
 }
 

@@ -16,10 +16,10 @@ INLINE void window_barrier() { asm volatile("bar.sync %0, 128;" :: "r"(1 + group
 
 #include "window.cuh"
 
-constexpr int STAGE_TILES = 4 * TILES;
+constexpr int STAGE_FRAGMENTS = 4 * FRAGMENTS;
 
 struct Shared {
-    uint4 stages[STAGES][STAGE_TILES * TILE_CELLS];
+    uint4 stages[STAGES][STAGE_FRAGMENTS * FRAGMENT_CELLS];
     uint4 windows[GROUPS][SHARED_CELLS];
     Arrivals filled[STAGES];
     uint warps_done[STAGES];
@@ -34,19 +34,19 @@ struct Ring {
     uint steps_a_window, steps;
     uint step = 0;
 
-    // Puts side by side the tiles that one instruction multiplies by: K, V and Q, or two columns of fc1.
+    // Puts side by side the fragments that one instruction multiplies by: K, V and Q, or two columns of fc1.
     INLINE void fill(uint later_step) const {
         if (later_step >= steps) return;
         uint stage = later_step % STAGES, part = later_step % steps_a_window;
-        uint column = lane() / TILES, k = lane() % TILES;
+        uint column = lane() / FRAGMENTS, k = lane() % FRAGMENTS;
         uint place_in_head = column < 3 ? 3 * k + column : lane();
-        uint place_in_mlp = column % 2 == 0 ? 2 * k + column / 2 : (2 + column / 2) * TILES + k;
+        uint place_in_mlp = column % 2 == 0 ? 2 * k + column / 2 : (2 + column / 2) * FRAGMENTS + k;
         uint place = part < HEADS ? place_in_head : place_in_mlp;
         if (lane() == 0) shared.filled[stage].expect(sizeof(shared.stages[0]));
         __syncwarp();
-        if (lane() < STAGE_TILES) {
-            const uint4* from = weights + (part * STAGE_TILES + lane()) * TILE_CELLS;
-            shared.filled[stage].copy(shared.stages[stage] + place * TILE_CELLS, from, TILE_CELLS * sizeof(uint4));
+        if (lane() < STAGE_FRAGMENTS) {
+            const uint4* from = weights + (part * STAGE_FRAGMENTS + lane()) * FRAGMENT_CELLS;
+            shared.filled[stage].copy(shared.stages[stage] + place * FRAGMENT_CELLS, from, FRAGMENT_CELLS * sizeof(uint4));
         }
         __syncwarp();
     }
@@ -67,28 +67,28 @@ struct Ring {
 INLINE void attend(Window& window, Ring& ring) {
 #pragma unroll 1
     for (int head = 0; head < HEADS; head++) {
-        const uint4* tiles = ring.acquire();
+        const uint4* fragments = ring.acquire();
         Sums sums[3] = {};
-        warpgroup_multiply_add(sums, window.normed[0], tiles);
+        warpgroup_multiply_add(sums, window.normed[0], fragments);
         window.share_keys(head, 0, sums[0]);
         window.share_values(head, 0, sums[1]);
         Left queries = window.to_queries(sums[2]);
         window_barrier();
         Left mixed[1] = {window.mix_by_content(head, 0, queries)};
-        warpgroup_multiply_add(window.stream[0], mixed, tiles + 3 * TILES * TILE_CELLS);
+        warpgroup_multiply_add(window.stream[0], mixed, fragments + 3 * FRAGMENTS * FRAGMENT_CELLS);
         ring.release();
     }
 }
 
 INLINE void feed_forward(Window& window, Ring& ring) {
 #pragma unroll 1
-    for (uint part = 0; part < window.layer.hidden_tiles; part += 2) {
+    for (uint part = 0; part < window.layer.hidden_fragments; part += 2) {
         Sums sums[2];
         EACH(i, 2) sums[i] = load_vector(window.run(window.layer.fc1_bias + part + i));
-        const uint4* tiles = ring.acquire();
-        warpgroup_multiply_add(sums, window.normed[0], tiles);
+        const uint4* fragments = ring.acquire();
+        warpgroup_multiply_add(sums, window.normed[0], fragments);
         Left hidden[2] = {gelu(to_left(sums[0])), gelu(to_left(sums[1]))};
-        warpgroup_multiply_add(window.stream[0], hidden, tiles + 2 * TILES * TILE_CELLS);
+        warpgroup_multiply_add(window.stream[0], hidden, fragments + 2 * FRAGMENTS * FRAGMENT_CELLS);
         ring.release();
     }
 }
@@ -99,8 +99,8 @@ block(const __grid_constant__ Pass pass, const __grid_constant__ Layer layer, co
     Shared& shared = *reinterpret_cast<Shared*>(memory);
     uint windows = buffers.windows_across * buffers.windows_down, first = blockIdx.x * GROUPS, stride = gridDim.x * GROUPS;
     if (first >= windows) return;
-    uint rounds = (windows - first + stride - 1) / stride, steps_a_window = HEADS + layer.hidden_tiles / 2;
-    const uint4* weights = buffers.warpgroup_weights + (pass.first_tile + layer.attention_tiles) * TILE_CELLS;
+    uint rounds = (windows - first + stride - 1) / stride, steps_a_window = HEADS + layer.hidden_fragments / 2;
+    const uint4* weights = buffers.warpgroup_weights + (pass.first_fragment + layer.attention_fragments) * FRAGMENT_CELLS;
     Ring ring{shared, weights, steps_a_window, rounds * steps_a_window};
     if (threadIdx.x < STAGES) {
         shared.filled[threadIdx.x].prepare();

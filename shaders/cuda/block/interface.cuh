@@ -4,7 +4,7 @@
 using uint = unsigned;
 
 // Tokens [y, x, channel] of a rectangle of the grid. A cell is a uint4 of eight halves.
-struct Tensor {
+struct FeatureMap {
     uint first_cell;
     int x, y, width, height;
 
@@ -26,22 +26,22 @@ struct Pass {
     int origin[2];  // the first token of the first window
     int picture[2];
     uint sample_bytes;
-    uint first_tile, first_run;
+    uint first_fragment, first_run;
     Pixels source;
-    Tensor tokens_in, parents, tokens_out;
+    FeatureMap tokens_in, parents, tokens_out;
 };
 
 // All that is not known when a kernel is compiled, which is for one width.
 struct Layer {
-    uint parent_tiles, hidden_tiles;
+    uint parent_fragments, hidden_fragments;
     uint positional, qk_norm, embed, expand, merge, head;
-    uint attention_tiles, mlp_tiles, exit_tiles;                    // in 32x32 tiles from first_tile
+    uint attention_fragments, mlp_fragments, exit_fragments;                    // in 32x32 fragments from first_fragment
     uint q_scale, table, out_bias, fc1_bias, fc2_bias, exit_bias;  // in runs of 32 floats from first_run
 };
 
 struct Buffers {
     const uint4* weights;
-    const uint4* warpgroup_weights;  // the same tiles in wgmma's order, on Hopper
+    const uint4* warpgroup_weights;  // the same fragments in wgmma's order, on Hopper
     const float4* numbers;
     uint4* arena;
     const void* source;

@@ -1,20 +1,21 @@
 // What every fused kernel does to a window, around its loops over heads and hidden channels.
 // The including file defines WIDTH, STRIPS and window_barrier().
 //
-// Rows are ordered by the token's place in its 2x2 group, then by group, so each strip of 16 meets one
-// quarter of the merge or expand matrix. A warp keeps STRIPS strips in registers from start to end.
+// A strip is the 16 tokens that have the same corner of their 2x2 groups (docs/architecture.md draws it).
+// A merge or expand has other weights for each corner, so all of a strip is multiplied by the same ones.
+// A warp keeps STRIPS strips in registers from start to end.
 //
 // Shared memory: heads take turns at two buffers of keys and values. Each warp writes its strips'
 // part before the head's barrier and reads all of it after. A merge reuses the space for tokens.
 #pragma once
-#include "tiles.cuh"
+#include "fragments.cuh"
 
-constexpr int TILES = WIDTH / 32;
-constexpr int HEADS = TILES < 2 ? 2 : TILES;
+constexpr int FRAGMENTS = WIDTH / 32;
+constexpr int HEADS = FRAGMENTS < 2 ? 2 : FRAGMENTS;
 constexpr int WARPS = 4 / STRIPS;  // of a window
 constexpr int STRIP_CELLS = 64;
-constexpr int WINDOW_CELLS = 4 * STRIP_CELLS;  // of one tile
-constexpr int SHARED_CELLS = (TILES < 4 ? 4 : TILES) * WINDOW_CELLS;
+constexpr int WINDOW_CELLS = 4 * STRIP_CELLS;  // of one fragment
+constexpr int SHARED_CELLS = (FRAGMENTS < 4 ? 4 : FRAGMENTS) * WINDOW_CELLS;
 constexpr float INPUT_GAIN = 4.f;
 
 INLINE int mirror(int index, int size) {
@@ -29,13 +30,13 @@ struct Window {
     const Buffers& buffers;
     uint4* memory;
     int2 place;  // among the pass's windows
-    Sums stream[STRIPS][TILES];
-    Left normed[STRIPS][TILES];
+    Sums stream[STRIPS][FRAGMENTS];
+    Left normed[STRIPS][FRAGMENTS];
 
     static INLINE int warp() { return threadIdx.x / 32 % WARPS; }
     static INLINE int strip(int s) { return warp() * STRIPS + s; }
-    // This lane's first cell of one of the layer's tiles.
-    INLINE const uint4* tile(uint index) const { return buffers.weights + (pass.first_tile + index) * TILE_CELLS + lane(); }
+    // This lane's first cell of one of the layer's fragments.
+    INLINE const uint4* fragment(uint index) const { return buffers.weights + (pass.first_fragment + index) * FRAGMENT_CELLS + lane(); }
     INLINE const float4* run(uint index) const { return buffers.numbers + (pass.first_run + index) * 8; }
 
     INLINE int2 token(int strip, int h) const {
@@ -53,11 +54,11 @@ struct Window {
         EACH(s, STRIPS) {
             const uint4* rows[2];
             EACH(h, 2) rows[h] = buffers.arena + pass.tokens_in.cell(mirrored_token(s, h), WIDTH / 8) + lane() % 4;
-            EACH(t, TILES) stream[s][t] = to_sums({{__ldcs(rows[0] + 4 * t), __ldcs(rows[1] + 4 * t)}});
+            EACH(t, FRAGMENTS) stream[s][t] = to_sums({{__ldcs(rows[0] + 4 * t), __ldcs(rows[1] + 4 * t)}});
         }
     }
 
-    // Lane t reads line t of each patch. A line is padded to two cells, and a tile of weights is two lines.
+    // Lane t reads line t of each patch. A line is padded to two cells, and a fragment of weights is two lines.
     INLINE void embed() {
         int line = lane() % 4;
         Left lines[STRIPS][2];
@@ -72,10 +73,10 @@ struct Window {
             lines[s][0].row[h] = {pair(p[0].x, p[0].y), pair(p[0].z, p[1].x), pair(p[1].y, p[1].z), pair(p[2].x, p[2].y)};
             lines[s][1].row[h] = {pair(p[2].z, p[3].x), pair(p[3].y, p[3].z), 0, 0};
         }
-        EACH(t, TILES) {
+        EACH(t, FRAGMENTS) {
             EACH(s, STRIPS) stream[s][t] = load_vector(run(t));
             EACH(cell, 2) {
-                Right right = load_weights(tile(2 * t + line / 2) - line + line % 2 * 2 + cell);
+                Right right = load_weights(fragment(2 * t + line / 2) - line + line % 2 * 2 + cell);
                 EACH(s, STRIPS) multiply_add(stream[s][t], lines[s][cell], right);
             }
         }
@@ -87,16 +88,16 @@ struct Window {
             const uint4* rows[2];
             EACH(h, 2) {
                 int2 at = mirrored_token(s, h);
-                rows[h] = buffers.arena + pass.parents.cell({at.x / 2, at.y / 2}, 4 * layer.parent_tiles) + lane() % 4;
+                rows[h] = buffers.arena + pass.parents.cell({at.x / 2, at.y / 2}, 4 * layer.parent_fragments) + lane() % 4;
             }
-            EACH(t, TILES) add(stream[s][t], load_vector(run(strip(s) * TILES + t)));
+            EACH(t, FRAGMENTS) add(stream[s][t], load_vector(run(strip(s) * FRAGMENTS + t)));
             Left next = {{__ldg(rows[0]), __ldg(rows[1])}};
 #pragma unroll 1
-            for (uint k = 0; k < layer.parent_tiles; k++) {
+            for (uint k = 0; k < layer.parent_fragments; k++) {
                 Left parents = next;
-                if (k + 1 < layer.parent_tiles) next = {{__ldg(rows[0] + 4 * k + 4), __ldg(rows[1] + 4 * k + 4)}};
-                EACH(t, TILES) {
-                    multiply_add(stream[s][t], parents, load_weights(tile((strip(s) * TILES + t) * layer.parent_tiles + k)));
+                if (k + 1 < layer.parent_fragments) next = {{__ldg(rows[0] + 4 * k + 4), __ldg(rows[1] + 4 * k + 4)}};
+                EACH(t, FRAGMENTS) {
+                    multiply_add(stream[s][t], parents, load_weights(fragment((strip(s) * FRAGMENTS + t) * layer.parent_fragments + k)));
                 }
             }
         }
@@ -105,20 +106,20 @@ struct Window {
     INLINE void normalise(uint then_add_bias) {
         EACH(s, STRIPS) {
             float2 squares = {};
-            EACH(t, TILES) add_squares(squares, stream[s][t]);
+            EACH(t, FRAGMENTS) add_squares(squares, stream[s][t]);
             float2 scale = inverse_rms(squares, WIDTH);
-            EACH(t, TILES) normed[s][t] = to_left(scaled_rows(stream[s][t], scale));
+            EACH(t, FRAGMENTS) normed[s][t] = to_left(scaled_rows(stream[s][t], scale));
         }
-        EACH(t, TILES) {
+        EACH(t, FRAGMENTS) {
             Sums bias = load_vector(run(then_add_bias + t));
             EACH(s, STRIPS) add(stream[s][t], bias);
         }
     }
 
-    // Adds the normalised stream times the matrix column whose tiles begin at `first`.
+    // Adds the normalised stream times the matrix column whose fragments begin at `first`.
     INLINE void project(Sums (&sums)[STRIPS], const uint4* first) const {
-        EACH(t, TILES) {
-            Right right = load_weights(first + t * TILE_CELLS);
+        EACH(t, FRAGMENTS) {
+            Right right = load_weights(first + t * FRAGMENT_CELLS);
             EACH(s, STRIPS) multiply_add(sums[s], normed[s][t], right);
         }
     }
@@ -143,7 +144,7 @@ struct Window {
     INLINE void share_values(int head, int s, const Sums& sums) const {
         EACH(j, 4) {
             uint2 pairs = {transposed(pack(sums.at[j][0], sums.at[j][1])), transposed(pack(sums.at[j][2], sums.at[j][3]))};
-            reinterpret_cast<uint2*>(values(head) + strip(s) / 2 * TILE_CELLS + 32 * j)[strip(s) % 2] = pairs;
+            reinterpret_cast<uint2*>(values(head) + strip(s) / 2 * FRAGMENT_CELLS + 32 * j)[strip(s) % 2] = pairs;
         }
     }
 
@@ -160,7 +161,7 @@ struct Window {
 
     INLINE Left mix_by_position(int head, int s) const {
         Sums sums = {};
-        EACH(half, 2) multiply_add(sums, to_left(table(head, half, s)), load_shared(values(head) + half * TILE_CELLS));
+        EACH(half, 2) multiply_add(sums, to_left(table(head, half, s)), load_shared(values(head) + half * FRAGMENT_CELLS));
         return to_left(sums);
     }
 
@@ -169,18 +170,18 @@ struct Window {
         float totals[4] = {};
         EACH(half, 2) {
             Sums logits = table(head, half, s);
-            multiply_add(logits, queries, load_shared(keys(head) + half * TILE_CELLS));
+            multiply_add(logits, queries, load_shared(keys(head) + half * FRAGMENT_CELLS));
             Left weight = to_left(clamped_exp(logits));
-            multiply_add(sums, weight, load_shared(values(head) + half * TILE_CELLS));
+            multiply_add(sums, weight, load_shared(values(head) + half * FRAGMENT_CELLS));
             multiply_add(totals, weight, {ONES, ONES, ONES, ONES});
         }
         return to_left(scaled_rows(sums, {quick_reciprocal(totals[0]), quick_reciprocal(totals[2])}));
     }
 
-    // Writes cells `first` to `first + 3` of a strip's tokens. Mirrored tokens lie outside the tensor.
-    INLINE void write(const Tensor& tensor, const int2 (&tokens)[2], uint cells, uint first, const Left& left) const {
+    // Writes cells `first` to `first + 3` of a strip's tokens. Mirrored tokens lie outside the feature map.
+    INLINE void write(const FeatureMap& map, const int2 (&tokens)[2], uint cells, uint first, const Left& left) const {
         uint cell = first + lane() % 4;
-        EACH(h, 2) if (cell < cells && tensor.holds(tokens[h])) __stcs(buffers.arena + tensor.cell(tokens[h], cells) + cell, left.row[h]);
+        EACH(h, 2) if (cell < cells && map.holds(tokens[h])) __stcs(buffers.arena + map.cell(tokens[h], cells) + cell, left.row[h]);
     }
 
     INLINE void write_output(int s, uint cells, int t, const Left& left) const {
@@ -190,26 +191,26 @@ struct Window {
     INLINE void head() const {
         EACH(column, 2) {
             Sums patches[STRIPS] = {};
-            project(patches, tile(layer.exit_tiles + column * TILES));
+            project(patches, fragment(layer.exit_fragments + column * FRAGMENTS));
             EACH(s, STRIPS) write_output(s, PATCH_CELLS, column, to_left(patches[s]));
         }
     }
 
-    // The window's 16 parents. Warps take their tiles in turn.
+    // The window's 16 parents. Warps take their fragments in turn.
     INLINE void merge() const {
         window_barrier();
-        EACH(s, STRIPS) EACH(t, TILES) share_left(memory + (strip(s) * TILES + t) * STRIP_CELLS + lane(), normed[s][t]);
+        EACH(s, STRIPS) EACH(t, FRAGMENTS) share_left(memory + (strip(s) * FRAGMENTS + t) * STRIP_CELLS + lane(), normed[s][t]);
         window_barrier();
         int2 parents[2];
         EACH(h, 2) parents[h] = {token(0, h).x >> 1, token(0, h).y >> 1};
 #pragma unroll 1
-        for (uint column = warp(); column < layer.parent_tiles; column += WARPS) {
-            const uint4* first = pinned(tile(layer.exit_tiles + column * 4 * TILES));
+        for (uint column = warp(); column < layer.parent_fragments; column += WARPS) {
+            const uint4* first = pinned(fragment(layer.exit_fragments + column * 4 * FRAGMENTS));
             Sums merged = load_vector(run(layer.exit_bias + column));
-            EACH(k, 4 * TILES) {
-                multiply_add(merged, shared_left(memory + k * STRIP_CELLS + lane()), load_weights(first + k * TILE_CELLS));
+            EACH(k, 4 * FRAGMENTS) {
+                multiply_add(merged, shared_left(memory + k * STRIP_CELLS + lane()), load_weights(first + k * FRAGMENT_CELLS));
             }
-            write(pass.parents, parents, 4 * layer.parent_tiles, 4 * column, to_left(merged));
+            write(pass.parents, parents, 4 * layer.parent_fragments, 4 * column, to_left(merged));
         }
     }
 
@@ -220,9 +221,9 @@ struct Window {
     }
 
     INLINE void leave() {
-        EACH(s, STRIPS) EACH(t, TILES) normed[s][t] = to_left(stream[s][t]);
+        EACH(s, STRIPS) EACH(t, FRAGMENTS) normed[s][t] = to_left(stream[s][t]);
         if (layer.head) return head();
-        EACH(s, STRIPS) EACH(t, TILES) write_output(s, WIDTH / 8, t, normed[s][t]);
+        EACH(s, STRIPS) EACH(t, FRAGMENTS) write_output(s, WIDTH / 8, t, normed[s][t]);
         if (layer.merge) merge();
     }
 };

@@ -2,44 +2,44 @@
 
 use std::hint::black_box;
 
-use super::layer::{self, LayerJob, Scratch};
-use super::pixels::{self, FinishJob};
+use super::layer::{self, LayerWork, Scratch};
+use super::pixels::{self, FinishWork};
 use super::product::PANEL;
 use super::simd::{Isa, WIDEST_STRIP};
 
-pub trait Kernels: Send + Sync {
+pub trait SimdKernels: Send + Sync {
     fn name(&self) -> &'static str;
 
     /// Runs one window of a pass, counted row by row.
     ///
     /// # Safety
     /// See [`layer::run_window`].
-    unsafe fn window(&self, job: &LayerJob, index: usize, scratch: &mut Scratch);
+    unsafe fn window(&self, work: &LayerWork, index: usize, scratch: &mut Scratch);
 
     /// Writes one row of clean pixels, and says whether its change was finite.
-    fn finish_row(&self, job: &FinishJob, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool;
+    fn finish_row(&self, work: &FinishWork, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool;
 
     /// Runs nothing but multiply-adds for a moment, and returns how many.
     fn spin(&self) -> u64;
 }
 
-impl<S: Isa> Kernels for S {
+impl<S: Isa> SimdKernels for S {
     fn name(&self) -> &'static str {
         S::NAME
     }
 
-    unsafe fn window(&self, job: &LayerJob, index: usize, scratch: &mut Scratch) {
+    unsafe fn window(&self, work: &LayerWork, index: usize, scratch: &mut Scratch) {
         self.enable(
             #[inline(always)]
             // SAFETY: the caller's promise is passed on.
-            || unsafe { layer::run_window(*self, job, index, scratch) },
+            || unsafe { layer::run_window(*self, work, index, scratch) },
         );
     }
 
-    fn finish_row(&self, job: &FinishJob, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool {
+    fn finish_row(&self, work: &FinishWork, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool {
         self.enable(
             #[inline(always)]
-            || pixels::finish_row(job, y, change, clean),
+            || pixels::finish_row(work, y, change, clean),
         )
     }
 
@@ -65,8 +65,8 @@ impl<S: Isa> Kernels for S {
 }
 
 /// Fastest first; never empty.
-pub fn available() -> Vec<Box<dyn Kernels>> {
-    fn boxed(isa: Option<impl Isa>) -> Option<Box<dyn Kernels>> {
+pub fn available() -> Vec<Box<dyn SimdKernels>> {
+    fn boxed(isa: Option<impl Isa>) -> Option<Box<dyn SimdKernels>> {
         isa.map(|isa| Box::new(isa) as _)
     }
     let sets = [
@@ -81,6 +81,6 @@ pub fn available() -> Vec<Box<dyn Kernels>> {
     sets.into_iter().flatten().collect()
 }
 
-pub fn fastest() -> Box<dyn Kernels> {
+pub fn fastest() -> Box<dyn SimdKernels> {
     available().swap_remove(0)
 }

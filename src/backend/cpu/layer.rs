@@ -9,7 +9,7 @@ use super::product::{Accumulate, Plain, RowMajor, multiply};
 use super::simd::{Isa, ROW_VALUES, Row};
 use super::transpose::{gather, scatter};
 use super::weights::{PackedEntry, PackedExit, PackedLayer, ParentMatrix};
-use crate::backend::{Pass, Tensor, mirror};
+use crate::backend::{FeatureMap, Pass, mirror};
 use crate::model::{MAX_WIDTH, PATCH_VALUES, WINDOW, WINDOW_TOKENS};
 
 /// A window's tokens have this many parents along each side at most, mirrored or not.
@@ -18,7 +18,7 @@ const PARENTS: usize = PARENT_SIDE * PARENT_SIDE;
 /// Every width is a multiple of this, so such a piece of a token never straddles two [`Row`]s.
 const PIECE: usize = 32;
 
-pub struct LayerJob<'a> {
+pub struct LayerWork<'a> {
     pub weights: &'a PackedLayer,
     pub pass: &'a Pass,
     pub arena: &'a SharedArena<'a>,
@@ -47,12 +47,12 @@ unsafe impl Zeroable for Scratch {}
 unsafe impl Pod for Scratch {}
 
 /// The columns and rows that a window reads, mirrored into the grid.
-struct Places {
+struct Coordinates {
     xs: [usize; WINDOW],
     ys: [usize; WINDOW],
 }
 
-impl Places {
+impl Coordinates {
     #[inline(always)]
     fn of(&self, token: usize) -> (usize, usize) {
         (self.xs[token % WINDOW], self.ys[token / WINDOW])
@@ -62,8 +62,8 @@ impl Places {
 /// # Safety
 /// While this runs, the arena may be used only by other windows of the same pass.
 #[inline(always)]
-pub unsafe fn run_window<S: Isa>(isa: S, job: &LayerJob, index: usize, scratch: &mut Scratch) {
-    let LayerJob { weights, pass, arena, .. } = *job;
+pub unsafe fn run_window<S: Isa>(isa: S, work: &LayerWork, index: usize, scratch: &mut Scratch) {
+    let LayerWork { weights, pass, arena, .. } = *work;
     let [left, top] = pass.origin(&weights.layer);
     let corner = [
         left + (index % pass.windows.width * WINDOW) as isize,
@@ -71,30 +71,30 @@ pub unsafe fn run_window<S: Isa>(isa: S, job: &LayerJob, index: usize, scratch: 
     ];
     let [xs, ys] =
         [0, 1].map(|axis| std::array::from_fn(|at| mirror(corner[axis] + at as isize, pass.grid[axis])));
-    let places = Places { xs, ys };
+    let coordinates = Coordinates { xs, ys };
     let width = weights.layer.kind.width;
 
     // SAFETY: what a pass reads never overlaps what it writes.
-    let read = |tensor: Option<Tensor>| unsafe { arena.read(tensor.expect("the plan fits the layer")) };
+    let read = |map: Option<FeatureMap>| unsafe { arena.read(map.expect("the plan fits the layer")) };
     match &weights.entry {
         PackedEntry::Tokens => {
             let input = read(pass.input);
             gather(&mut scratch.tokens[..width], |token| {
-                let (x, y) = places.of(token);
+                let (x, y) = coordinates.of(token);
                 input.token(x, y)
             });
         }
         PackedEntry::Embed(matrix) => {
             let patches = bytemuck::cast_slice_mut(&mut scratch.staged).as_chunks_mut().0;
-            job.source.read_patches(&places.xs, &places.ys, patches);
+            work.source.read_patches(&coordinates.xs, &coordinates.ys, patches);
             gather(&mut scratch.side[..PATCH_VALUES], |token| &patches[token]);
-            for (row, &bias) in scratch.tokens.iter_mut().zip(job.embed_bias) {
+            for (row, &bias) in scratch.tokens.iter_mut().zip(work.embed_bias) {
                 row.0.fill(bias);
             }
             multiply(isa, matrix, &scratch.side[..PATCH_VALUES], &mut scratch.tokens[..width], Accumulate);
         }
         PackedEntry::Expand(matrix) => {
-            expand(isa, matrix, read(pass.parents), read(pass.input), &places, scratch);
+            expand(isa, matrix, read(pass.parents), read(pass.input), &coordinates, scratch);
         }
     }
 
@@ -135,13 +135,13 @@ fn expand<S: Isa>(
     matrix: &ParentMatrix,
     parents: Tokens,
     skip: Tokens,
-    places: &Places,
+    coordinates: &Coordinates,
     scratch: &mut Scratch,
 ) {
     let span = |line: &[usize; WINDOW]| {
         line.iter().fold((usize::MAX, 0), |(first, last), at| (first.min(at / 2), last.max(at / 2)))
     };
-    let ((left, right), (top, bottom)) = (span(&places.xs), span(&places.ys));
+    let ((left, right), (top, bottom)) = (span(&coordinates.xs), span(&coordinates.ys));
     let operand: &mut [f32] = bytemuck::cast_slice_mut(&mut scratch.side);
     for (parent, values) in operand.chunks_exact_mut(matrix.inputs).take(PARENTS).enumerate() {
         let (x, y) = (left + parent % PARENT_SIDE, top + parent / PARENT_SIDE);
@@ -149,10 +149,10 @@ fn expand<S: Isa>(
     }
     multiply_parents(isa, matrix, scratch);
 
-    let width = skip.tensor.channels;
+    let width = skip.map.channels;
     let staged: &mut [f32] = bytemuck::cast_slice_mut(&mut scratch.staged[..width]);
     for (token, sums) in staged.chunks_exact_mut(width).enumerate() {
-        let (x, y) = places.of(token);
+        let (x, y) = coordinates.of(token);
         let parent = (y / 2 - top) * PARENT_SIDE + x / 2 - left;
         let first_piece = (y % 2 * 2 + x % 2) * width / PIECE;
         let pieces = sums.as_chunks_mut::<PIECE>().0.iter_mut().zip(skip.token(x, y).as_chunks::<PIECE>().0);

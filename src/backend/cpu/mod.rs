@@ -17,34 +17,34 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{Backend, Canvas, Fault, Job, Limits, Progress, Tensor, Timings};
+use super::{Backend, Canvas, Fault, FeatureMap, Job, Limits, Progress, Timings};
 use crate::Model;
 use crate::model::WINDOW_TOKENS;
-use arena::{Arena, SharedArena, Tokens};
-use kernels::Kernels;
-use layer::{LayerJob, Scratch};
-use pixels::{FinishJob, Source};
+use arena::{Pages, SharedArena, Tokens};
+use kernels::SimdKernels;
+use layer::{LayerWork, Scratch};
+use pixels::{FinishWork, Source};
 use weights::PackedLayer;
 
 pub struct CpuBackend {
-    kernels: Box<dyn Kernels>,
+    kernels: Box<dyn SimdKernels>,
     layers: Vec<PackedLayer>,
-    tensors: Arena,
-    source: Arena,
-    target: Arena,
+    arena: Pages,
+    source: Pages,
+    target: Pages,
     /// One [`Scratch`] for each thread.
-    scratch: Arena,
+    scratch: Pages,
 }
 
 impl CpuBackend {
     pub fn new(model: &Model) -> Self {
         let _span = tracing::info_span!("pack weights").entered();
         let layers = model.shape().layers().into_par_iter().map(|layer| PackedLayer::new(model, layer));
-        let [tensors, source, target, scratch] = Default::default();
+        let [arena, source, target, scratch] = Default::default();
         let kernels = kernels::fastest();
         #[cfg(test)]
         let kernels = tests::NEXT_KERNELS.take().unwrap_or(kernels);
-        Self { kernels, layers: layers.collect(), tensors, source, target, scratch }
+        Self { kernels, layers: layers.collect(), arena, source, target, scratch }
     }
 }
 
@@ -68,7 +68,7 @@ impl Backend for CpuBackend {
 
     fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
         let (plan, format, kernels) = (job.plan, canvas.format(), &*self.kernels);
-        let tensors = self.tensors.reserve(plan.largest(|tile| tile.arena_values))?;
+        let arena = self.arena.reserve(plan.largest(|tile| tile.arena_values))?;
         let noisy = self.source.reserve(plan.largest(|tile| format.bytes(tile.source)))?;
         let clean = self.target.reserve(plan.largest(|tile| format.bytes(tile.target)))?;
         let scratch: &mut [Scratch] = self.scratch.reserve(rayon::current_num_threads())?;
@@ -78,10 +78,10 @@ impl Backend for CpuBackend {
             canvas.read(tile.source, noisy);
             let source = &Source { bytes: noisy, format, area: tile.source, picture: plan.picture };
 
-            let arena = &SharedArena::new(tensors);
+            let shared = &SharedArena::new(arena);
             for ((weights, pass), time) in self.layers.iter().zip(&tile.passes).zip(&mut timings.layers) {
                 let start = Instant::now();
-                let layer = LayerJob { weights, pass, arena, source, embed_bias: job.embed_bias };
+                let layer = LayerWork { weights, pass, arena: shared, source, embed_bias: job.embed_bias };
                 let window_macs = WINDOW_TOKENS as u64 * weights.layer.kind.macs_per_token();
                 workers::share(
                     scratch,
@@ -95,9 +95,9 @@ impl Backend for CpuBackend {
 
             let start = Instant::now();
             let head = tile.passes.last().expect("a model has layers").output;
-            let patches = Tokens { tensor: Tensor { offset: 0, ..head }, values: &tensors[head.offset..] };
+            let patches = Tokens { map: FeatureMap { offset: 0, ..head }, values: &arena[head.offset..] };
             let clean = &mut clean[..format.bytes(tile.target)];
-            finish(kernels, &FinishJob { source, patches, target: tile.target, mix: job.mix }, clean)?;
+            finish(kernels, &FinishWork { source, patches, target: tile.target, mix: job.mix }, clean)?;
             timings.finish += start.elapsed();
             canvas.write(tile.target, clean);
         }
@@ -119,9 +119,9 @@ impl Backend for CpuBackend {
 }
 
 /// Adds up the head's patches and writes the target's pixels.
-fn finish(kernels: &dyn Kernels, job: &FinishJob, clean: &mut [u8]) -> Result<(), Fault> {
-    let rows = clean.par_chunks_mut(job.source.format.row_bytes(job.target.width)).enumerate();
+fn finish(kernels: &dyn SimdKernels, work: &FinishWork, clean: &mut [u8]) -> Result<(), Fault> {
+    let rows = clean.par_chunks_mut(work.source.format.row_bytes(work.target.width)).enumerate();
     rows.with_min_len(8).try_for_each_init(Vec::new, |change, (row, clean)| {
-        kernels.finish_row(job, job.target.y + row, change, clean).then_some(()).ok_or(Fault::NonFinite)
+        kernels.finish_row(work, work.target.y + row, change, clean).then_some(()).ok_or(Fault::NonFinite)
     })
 }

@@ -104,7 +104,7 @@ impl Source<'_> {
     }
 }
 
-pub struct FinishJob<'a> {
+pub struct FinishWork<'a> {
     pub source: &'a Source<'a>,
     pub patches: Tokens<'a>,
     pub target: Rect,
@@ -113,13 +113,13 @@ pub struct FinishJob<'a> {
 
 /// Writes the target's part of picture row `y`, and says whether its change was finite.
 #[inline(always)]
-pub fn finish_row(job: &FinishJob, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool {
-    let area = job.patches.tensor.area;
+pub fn finish_row(work: &FinishWork, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool {
+    let area = work.patches.map.area;
     change.clear();
     change.resize((area.width + 1) * OVERLAP, 0.0);
     let lower = y.div_ceil(2);
     for token_row in (lower.saturating_sub(1)..=lower).filter(|&row| area.contains(area.x, row)) {
-        let patches = &job.patches.values[job.patches.tensor.index(area.x, token_row)..];
+        let patches = &work.patches.values[work.patches.map.index(area.x, token_row)..];
         let first = (y + 1 - 2 * token_row) * PATCH_ROW;
         // Each half has its own sweep, so that no sum waits for the one just stored.
         for half in [0, OVERLAP] {
@@ -130,19 +130,19 @@ pub fn finish_row(job: &FinishJob, y: usize, change: &mut Vec<f32>, clean: &mut 
             }
         }
     }
-    let change = &change[3 * (job.target.x + 1 - 2 * area.x)..][..3 * job.target.width];
-    match job.source.format {
-        SampleFormat::U8 => apply::<u8>(job, y, change, clean),
-        SampleFormat::U16 => apply::<u16>(job, y, change, clean),
-        SampleFormat::F32 => apply::<f32>(job, y, change, clean),
+    let change = &change[3 * (work.target.x + 1 - 2 * area.x)..][..3 * work.target.width];
+    match work.source.format {
+        SampleFormat::U8 => apply::<u8>(work, y, change, clean),
+        SampleFormat::U16 => apply::<u16>(work, y, change, clean),
+        SampleFormat::F32 => apply::<f32>(work, y, change, clean),
     }
     change.iter().fold(true, |finite, value| finite & value.is_finite())
 }
 
 #[inline(always)]
-fn apply<T: Sample>(job: &FinishJob, y: usize, change: &[f32], clean: &mut [u8]) {
-    let mix = job.mix.map(|row| row.map(|share| share * OUTPUT_GAIN * T::WHITE));
-    let noisy = job.source.row::<T>(y)[3 * (job.target.x - job.source.area.x)..].as_chunks::<3>().0;
+fn apply<T: Sample>(work: &FinishWork, y: usize, change: &[f32], clean: &mut [u8]) {
+    let mix = work.mix.map(|row| row.map(|share| share * OUTPUT_GAIN * T::WHITE));
+    let noisy = work.source.row::<T>(y)[3 * (work.target.x - work.source.area.x)..].as_chunks::<3>().0;
     let clean = cast_slice_mut::<u8, T>(clean).as_chunks_mut::<3>().0;
     for ((clean, noisy), [red, green, blue]) in clean.iter_mut().zip(noisy).zip(change.as_chunks().0) {
         for (channel, mix) in mix.iter().enumerate() {

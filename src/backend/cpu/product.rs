@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::simd::{Isa, Row, WIDEST_STRIP};
 
-/// Output rows of a register tile.
+/// Output rows of a fragment: the part of a result whose sums stay in registers.
 pub const PANEL: usize = 6;
 /// With up to two of these, panels add up to any even count from 4.
 const SHORT_PANEL: usize = 4;
@@ -79,7 +79,7 @@ impl Left for Transposed<'_> {
     }
 }
 
-/// What happens to a register tile before and after its sums. `vector` counts along a [`Row`].
+/// What happens to a fragment before and after its sums. `vector` counts along a [`Row`].
 pub trait Ends<S: Isa>: Copy {
     /// `old` is what the output holds now.
     #[inline(always)]
@@ -128,7 +128,10 @@ pub fn multiply<S: Isa>(isa: S, left: impl Left, right: &[Row], out: &mut [Row],
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the tile in registers")]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "constant ranges unroll, which keeps the fragment in registers"
+)]
 fn multiply_panel<S: Isa, const R: usize>(
     isa: S,
     left: impl Left,

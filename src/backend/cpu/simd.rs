@@ -18,7 +18,7 @@ pub struct Row(pub [f32; ROW_VALUES]);
 
 pub trait Isa: Simd {
     const NAME: &str;
-    /// Vectors across a register tile. Six times this many sums, and their operands, fill the registers.
+    /// Vectors across a fragment. Six times this many sums, and their operands, fill the registers.
     const STRIP: usize;
     const ROW_VECTORS: usize = ROW_VALUES / Self::F32_LANES;
 

@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use safetensors::SafeTensors;
 
-use super::kernels::{self, Kernels};
+use super::kernels::{self, SimdKernels};
 use crate::{Denoiser, Device, DeviceOptions, Model, Settings};
 
 thread_local! {
     /// Replaces the kernels of the next back end that this thread opens.
-    pub static NEXT_KERNELS: Cell<Option<Box<dyn Kernels>>> = const { Cell::new(None) };
+    pub static NEXT_KERNELS: Cell<Option<Box<dyn SimdKernels>>> = const { Cell::new(None) };
 }
 
 #[test]

@@ -5,7 +5,7 @@ use cudarc::driver::{CudaFunction, LaunchConfig};
 
 use super::driver::Gpu;
 use crate::backend::Fault;
-use crate::backend::fused::TILE;
+use crate::backend::fused::FRAGMENT;
 use crate::model::{Attention, LayerKind};
 
 macro_rules! ptx {
@@ -36,7 +36,7 @@ pub struct Choice {
 impl Choice {
     pub fn new(gpu: &Gpu, kind: LayerKind) -> Self {
         // The other layers do too little with each weight for the warpgroup kernel to pay.
-        let suits = kind.width > TILE && kind.attention != Attention::Positional;
+        let suits = kind.width > FRAGMENT && kind.attention != Attention::Positional;
         Self { width: kind.width, hopper: suits && gpu.info.capability == (9, 0) }
     }
 }
@@ -58,7 +58,7 @@ impl Kernel {
     }
 
     pub fn block(gpu: &Gpu, Choice { width, hopper }: Choice) -> Result<Self, Fault> {
-        let ptx = if hopper { HOPPER_BLOCKS[width / TILE - 2] } else { BLOCKS[width / TILE - 1] };
+        let ptx = if hopper { HOPPER_BLOCKS[width / FRAGMENT - 2] } else { BLOCKS[width / FRAGMENT - 1] };
         let module = gpu.load(ptx)?;
         let mut kernel = Self::new(module.load_function("block")?)?;
         if hopper {

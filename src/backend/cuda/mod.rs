@@ -2,25 +2,26 @@
 
 pub mod driver;
 mod kernels;
-mod lane;
 mod network;
+mod packing;
 mod pinned;
+mod slot;
 
 use cudarc::driver::{CudaSlice, PushKernelArg};
 
-use super::fused::{self, Lanes, Sizes};
+use super::fused::{self, Sizes, Slots};
 use super::{Backend, Canvas, Fault, Job, Limits, Progress, SampleFormat, Tile, Timings};
 use crate::Model;
 use driver::Gpu;
 pub use kernels::code_checksum;
-use lane::Lane;
 use network::Network;
+use slot::Slot;
 
 /// As in `shaders/cuda/block_finish.cu`: four warps, each with 8 x 256 products of 16x8x16.
 const CEILING_BLOCK_MACS: f64 = (4 * 8 * 256 * 16 * 8 * 16) as f64;
 
 pub struct CudaBackend {
-    lanes: Vec<Lane>,
+    slots: Vec<Slot>,
     arena: CudaSlice<u8>,
     sizes: Sizes,
     network: Network,
@@ -29,7 +30,7 @@ pub struct CudaBackend {
 impl CudaBackend {
     pub fn new(index: usize, model: &Model) -> Result<Self, Fault> {
         let network = Network::new(Gpu::open(index)?, model)?;
-        Ok(Self { lanes: Vec::new(), arena: network.gpu.stream.null()?, sizes: Sizes::default(), network })
+        Ok(Self { slots: Vec::new(), arena: network.gpu.stream.null()?, sizes: Sizes::default(), network })
     }
 
     fn reserve(&mut self, sizes: Sizes) -> Result<(), Fault> {
@@ -40,35 +41,35 @@ impl CudaBackend {
             // The old arena goes first, or both would count against the budget.
             self.arena = stream.null()?;
             self.arena = stream.alloc_zeros(sizes.arena)?;
-            self.lanes =
-                (0..sizes.lanes).map(|_| Lane::new(&self.network, sizes)).collect::<Result<_, _>>()?;
+            self.slots =
+                (0..sizes.slots).map(|_| Slot::new(&self.network, sizes)).collect::<Result<_, _>>()?;
             self.sizes = sizes;
         }
         Ok(())
     }
 }
 
-impl Lanes for CudaBackend {
-    fn source(&mut self, lane: usize) -> &mut [u8] {
-        self.lanes[lane].upload.bytes()
+impl Slots for CudaBackend {
+    fn source(&mut self, slot: usize) -> &mut [u8] {
+        self.slots[slot].upload.bytes()
     }
 
-    fn start(&mut self, lane: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.lanes[lane].start(&self.network, &mut self.arena, job, format, tile)
+    fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
+        self.slots[slot].start(&self.network, &mut self.arena, job, format, tile)
     }
 
     fn finish(
         &mut self,
-        lane: usize,
+        slot: usize,
         timings: &mut Timings,
         progress: &mut Progress,
     ) -> Result<&[u8], Fault> {
-        timings.add(&self.lanes[lane].wait(progress)?);
-        Ok(self.lanes[lane].download.bytes())
+        timings.add(&self.slots[slot].wait(progress)?);
+        Ok(self.slots[slot].download.bytes())
     }
 
     fn abandon(&mut self) {
-        self.lanes.clear();
+        self.slots.clear();
         self.sizes = Sizes::default();
     }
 }
@@ -87,10 +88,10 @@ impl Backend for CudaBackend {
     fn measure_ceiling(&mut self) -> Result<f64, Fault> {
         let Network { gpu: Gpu { stream, .. }, ceiling, weights, .. } = &self.network;
         let (start, end, mut sink) =
-            (lane::clock(stream)?, lane::clock(stream)?, stream.alloc_zeros::<u32>(1)?);
+            (slot::clock(stream)?, slot::clock(stream)?, stream.alloc_zeros::<u32>(1)?);
         fused::peak_rate(CEILING_BLOCK_MACS, |blocks| {
             start.record(stream)?;
-            // SAFETY: these are the kernel's parameters, and it reads only the first two tiles of weights.
+            // SAFETY: these are the kernel's parameters, and it reads only the first two fragments of weights.
             unsafe {
                 stream
                     .launch_builder(&ceiling.function)
@@ -99,7 +100,7 @@ impl Backend for CudaBackend {
                     .launch(ceiling.over(blocks))
             }?;
             end.record(stream)?;
-            lane::elapsed(&start, &end)
+            slot::elapsed(&start, &end)
         })
     }
 }

@@ -7,19 +7,20 @@ use rayon::prelude::*;
 
 use super::driver::Gpu;
 use super::kernels::{Choice, Kernel};
+use super::packing;
 use crate::Model;
 use crate::backend::Fault;
-use crate::backend::fused::{FinishArguments, Order, Packed, PassArguments, Place, TILE};
+use crate::backend::fused::{FRAGMENT, FinishArguments, Offsets, Packed, PassArguments};
 use crate::model::{Layer, LayerKind};
 
 /// `Layer` in `shaders/cuda/block/interface.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct LayerArguments {
-    parent_tiles: u32,
-    hidden_tiles: u32,
+    parent_fragments: u32,
+    hidden_fragments: u32,
     switches: [u32; 6],
-    tiles: [u32; 3],
+    fragments: [u32; 3],
     runs: [u32; 6],
 }
 
@@ -41,20 +42,20 @@ unsafe impl DeviceRepr for PassArguments {}
 unsafe impl DeviceRepr for FinishArguments {}
 
 impl LayerArguments {
-    fn new(kind: LayerKind, place: &Place) -> Self {
+    fn new(kind: LayerKind, offsets: &Offsets) -> Self {
         Self {
-            parent_tiles: (kind.parent_width().unwrap_or(0) / TILE) as u32,
-            hidden_tiles: (kind.hidden / TILE) as u32,
+            parent_fragments: (kind.parent_width().unwrap_or(0) / FRAGMENT) as u32,
+            hidden_fragments: (kind.hidden / FRAGMENT) as u32,
             switches: crate::backend::fused::switches(kind),
-            tiles: place.sections.tiles,
-            runs: place.sections.runs,
+            fragments: offsets.sections.fragments,
+            runs: offsets.sections.runs,
         }
     }
 }
 
 pub struct Step {
     pub layer: Layer,
-    pub place: Place,
+    pub offsets: Offsets,
     pub arguments: LayerArguments,
     pub kernel: Kernel,
 }
@@ -78,19 +79,19 @@ impl Network {
         let kernels: HashMap<_, _> = choices.par_iter().map(load).collect::<Result<_, Fault>>()?;
         let (finish, ceiling) = Kernel::finish_and_ceiling(&gpu)?;
 
-        let packed = Packed::new(model, &order(|at| (at / 32 % 8, at % 32)));
-        let upload = |packed: &Packed| gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.tiles));
+        let packed = Packed::new(model, &packing::warp_order());
+        let upload =
+            |packed: &Packed| gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.fragments));
         let warpgroup_weights = if choices.iter().any(|choice| choice.hopper) {
-            // 8x8 matrices, whose inputs are in the order in which the lanes hold them.
-            upload(&Packed::new(model, &order(|at| (at / 8 % 8, at % 8 / 2 * 8 + at / 64 * 2 + at % 2))))?
+            upload(&Packed::new(model, &packing::warpgroup_order()))?
         } else {
             gpu.stream.null()?
         };
-        let steps = layers.into_iter().zip(&packed.places).map(|(layer, &place)| Step {
-            arguments: LayerArguments::new(layer.kind, &place),
+        let steps = layers.into_iter().zip(&packed.offsets).map(|(layer, &offsets)| Step {
+            arguments: LayerArguments::new(layer.kind, &offsets),
             kernel: kernels[&Choice::new(&gpu, layer.kind)].clone(),
             layer,
-            place,
+            offsets,
         });
         let (steps, weights, numbers) =
             (steps.collect(), upload(&packed)?, gpu.stream.clone_htod(&packed.runs)?);
@@ -114,18 +115,4 @@ impl Network {
         ];
         BufferArguments { addresses, windows }
     }
-}
-
-/// Lane by lane, as `shaders/cuda/block/tiles.cuh` describes. A tile is four parts of eight outputs;
-/// `within_part` maps a place in one to which of its outputs, and to the input.
-fn order(within_part: fn(usize) -> (usize, usize)) -> Order {
-    let weight = |at: usize| {
-        let (row, input) = within_part(at % 256);
-        [input, row / 2 * 8 + at / 256 * 2 + row % 2]
-    };
-    let table = |at: usize| {
-        let (strip, part, lane) = (at / 512, at % 512 / 128, at % 128 / 4);
-        [16 * strip + lane / 4 + at % 4 / 2 * 8, 8 * part + lane % 4 * 2 + at % 2]
-    };
-    Order::new(weight, table)
 }

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::packing::Place;
-use crate::backend::{Job, Pass, Rect, SampleFormat, Tensor, Tile};
+use super::packing::Offsets;
+use crate::backend::{FeatureMap, Job, Pass, Rect, SampleFormat, Tile};
 use crate::model::{Attention, Entry, Exit, Layer, LayerKind, OUTPUT_GAIN, WINDOW};
 
 /// Whether a layer is positional, has the QK norm, embeds, expands, merges and has the head.
@@ -29,15 +29,15 @@ fn sample_bytes(format: SampleFormat) -> u32 {
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-struct TensorArgument {
+struct FeatureMapArgument {
     /// A cell is eight halves.
     first_cell: u32,
     area: [u32; 4],
 }
 
-impl From<Tensor> for TensorArgument {
-    fn from(tensor: Tensor) -> Self {
-        Self { first_cell: (tensor.offset / 8) as u32, area: rect(tensor.area) }
+impl From<FeatureMap> for FeatureMapArgument {
+    fn from(map: FeatureMap) -> Self {
+        Self { first_cell: (map.offset / 8) as u32, area: rect(map.area) }
     }
 }
 
@@ -48,12 +48,12 @@ pub struct PassArguments {
     origin: [i32; 2],
     picture: [u32; 2],
     sample_bytes: u32,
-    first_tile: u32,
+    first_fragment: u32,
     first_run: u32,
     source: [u32; 4],
-    input: TensorArgument,
-    parents: TensorArgument,
-    output: TensorArgument,
+    input: FeatureMapArgument,
+    parents: FeatureMapArgument,
+    output: FeatureMapArgument,
 }
 
 impl PassArguments {
@@ -63,15 +63,15 @@ impl PassArguments {
         tile: &Tile,
         layer: &Layer,
         pass: &Pass,
-        place: &Place,
+        offsets: &Offsets,
     ) -> Self {
         Self {
             grid: pass.grid.map(|side| side as u32),
             origin: pass.origin(layer).map(|token| token as i32),
             picture: job.plan.picture.map(|side| side as u32),
             sample_bytes: sample_bytes(format),
-            first_tile: place.first_tile,
-            first_run: place.first_run,
+            first_fragment: offsets.first_fragment,
+            first_run: offsets.first_run,
             source: rect(tile.source),
             input: pass.input.map(Into::into).unwrap_or_default(),
             parents: pass.parents.map(Into::into).unwrap_or_default(),
@@ -93,7 +93,7 @@ pub struct FinishArguments {
     sample_bytes: u32,
     source: [u32; 4],
     target: [u32; 4],
-    patches: TensorArgument,
+    patches: FeatureMapArgument,
 }
 
 impl FinishArguments {

@@ -7,5 +7,5 @@ mod streaming;
 
 pub use arguments::{FinishArguments, PassArguments, switches};
 pub use ceiling::peak_rate;
-pub use packing::{Order, Packed, Place, Sections, TILE};
-pub use streaming::{Lanes, Sizes, limits, stream};
+pub use packing::{FRAGMENT, Offsets, Order, Packed, Sections};
+pub use streaming::{Sizes, Slots, limits, stream};

@@ -1,4 +1,4 @@
-//! Cuts a model's weights into 32x32 tiles, in the sequence in which a fused kernel reads them.
+//! Cuts a model's weights into 32x32 fragments, in the sequence in which a fused kernel reads them.
 
 use half::f16;
 use rayon::prelude::*;
@@ -8,21 +8,22 @@ use crate::model::{
     Attention, Entry, Exit, Layer, LayerKind, LayerWeights, Linear, PATCH_VALUES, WINDOW, WINDOW_TOKENS,
 };
 
-pub const TILE: usize = 32;
+/// The side of a fragment of weights.
+pub const FRAGMENT: usize = 32;
 
-/// The order of the values within a tile, which is each kernel's own affair.
+/// The order of the values within a fragment, which is each kernel's own affair.
 pub struct Order {
     weights: Vec<[usize; 2]>,
     table: Vec<[usize; 2]>,
 }
 
 impl Order {
-    /// `weight` maps a place in a 32x32 tile to [input, output], and `table` a place in a 64x32
+    /// `weight` maps a place in a 32x32 fragment to [input, output], and `table` a place in a 64x32
     /// half of a position table to [query, key].
     pub fn new(weight: impl Fn(usize) -> [usize; 2], table: impl Fn(usize) -> [usize; 2]) -> Self {
         Self {
-            weights: (0..TILE * TILE).map(weight).collect(),
-            table: (0..WINDOW_TOKENS * TILE).map(table).collect(),
+            weights: (0..FRAGMENT * FRAGMENT).map(weight).collect(),
+            table: (0..WINDOW_TOKENS * FRAGMENT).map(table).collect(),
         }
     }
 }
@@ -30,26 +31,27 @@ impl Order {
 /// Where the parts of a layer start, from the layer's own start. The entry's come first.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sections {
-    /// In tiles: attention, MLP, exit.
-    pub tiles: [u32; 3],
+    /// In fragments: attention, MLP, exit.
+    pub fragments: [u32; 3],
     /// In runs: Q's scale, table, and the biases of the projection, fc1, fc2 and the exit.
     pub runs: [u32; 6],
 }
 
+/// Where a layer's weights are among the model's.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Place {
-    pub first_tile: u32,
+pub struct Offsets {
+    pub first_fragment: u32,
     pub first_run: u32,
     pub sections: Sections,
 }
 
 #[derive(Default)]
 pub struct Packed {
-    pub tiles: Vec<f16>,
+    pub fragments: Vec<f16>,
     /// Biases and tables, in runs of 32. The embed's bias is at the very start.
     pub runs: Vec<f32>,
     /// One for each layer.
-    pub places: Vec<Place>,
+    pub offsets: Vec<Offsets>,
 }
 
 impl Packed {
@@ -59,19 +61,23 @@ impl Packed {
         let layers: Vec<_> = model.shape().layers().par_iter().map(pack).collect();
         let mut all = Self::default();
         for (layer, sections) in layers {
-            all.places.push(Place { first_tile: all.next_tile(), first_run: all.next_run(), sections });
-            all.tiles.extend(layer.tiles);
+            all.offsets.push(Offsets {
+                first_fragment: all.next_fragment(),
+                first_run: all.next_run(),
+                sections,
+            });
+            all.fragments.extend(layer.fragments);
             all.runs.extend(layer.runs);
         }
         all
     }
 
-    pub fn next_tile(&self) -> u32 {
-        (self.tiles.len() / (TILE * TILE)) as u32
+    pub fn next_fragment(&self) -> u32 {
+        (self.fragments.len() / (FRAGMENT * FRAGMENT)) as u32
     }
 
     fn next_run(&self) -> u32 {
-        (self.runs.len() / TILE) as u32
+        (self.runs.len() / FRAGMENT) as u32
     }
 
     /// Appends values and says at which run they start.
@@ -81,26 +87,30 @@ impl Packed {
         start
     }
 
-    /// Takes the tile in row `k` and column `n` of tiles; outputs beyond the matrix are zero.
-    fn push_tile(&mut self, matrix: &Linear, k: usize, n: usize, order: &Order) {
-        self.tiles.extend(order.weights.iter().map(|&[input, output]| {
-            let output = n * TILE + output;
-            f16::from_f32(if output < matrix.outputs { matrix.weight(output, k * TILE + input) } else { 0.0 })
+    /// Takes the fragment in row `k` and column `n` of fragments; outputs beyond the matrix are zero.
+    fn push_fragment(&mut self, matrix: &Linear, k: usize, n: usize, order: &Order) {
+        self.fragments.extend(order.weights.iter().map(|&[input, output]| {
+            let output = n * FRAGMENT + output;
+            f16::from_f32(if output < matrix.outputs {
+                matrix.weight(output, k * FRAGMENT + input)
+            } else {
+                0.0
+            })
         }));
     }
 
-    /// Every tile that makes outputs `32 n..`.
+    /// Every fragment that makes outputs `32 n..`.
     fn push_column(&mut self, matrix: &Linear, n: usize, order: &Order) {
-        (0..matrix.inputs / TILE).for_each(|k| self.push_tile(matrix, k, n, order));
+        (0..matrix.inputs / FRAGMENT).for_each(|k| self.push_fragment(matrix, k, n, order));
     }
 
-    /// Every tile that reads inputs `32 k..`.
+    /// Every fragment that reads inputs `32 k..`.
     fn push_row(&mut self, matrix: &Linear, k: usize, order: &Order) {
-        (0..matrix.outputs / TILE).for_each(|n| self.push_tile(matrix, k, n, order));
+        (0..matrix.outputs / FRAGMENT).for_each(|n| self.push_fragment(matrix, k, n, order));
     }
 
     fn push_matrix(&mut self, matrix: &Linear, order: &Order) {
-        (0..matrix.outputs.div_ceil(TILE)).for_each(|n| self.push_column(matrix, n, order));
+        (0..matrix.outputs.div_ceil(FRAGMENT)).for_each(|n| self.push_column(matrix, n, order));
     }
 }
 
@@ -111,19 +121,19 @@ fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order) -> (Packed
         Some(expand) => packed.push_matrix(expand, order),
         None => {}
     }
-    let attention = packed.next_tile();
+    let attention = packed.next_fragment();
     // K and V first, so that they are on their way to shared memory while Q is computed.
     let parts: &[usize] = if kind.attention == Attention::Positional { &[0] } else { &[1, 2, 0] };
     for head in 0..kind.heads() {
         parts.iter().for_each(|part| packed.push_column(&weights.qkv, part * kind.heads() + head, order));
         packed.push_row(&weights.out, head, order);
     }
-    let mlp = packed.next_tile();
-    for part in 0..kind.hidden / TILE {
+    let mlp = packed.next_fragment();
+    for part in 0..kind.hidden / FRAGMENT {
         packed.push_column(&weights.fc1, part, order);
         packed.push_row(&weights.fc2, part, order);
     }
-    let exit = packed.next_tile();
+    let exit = packed.next_fragment();
     weights.exit.iter().for_each(|matrix| packed.push_matrix(matrix, order));
 
     let entry_bias = weights.entry.as_ref().map_or(&[][..], |entry| &entry.bias);
@@ -134,14 +144,14 @@ fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order) -> (Packed
     let vectors =
         [&weights.q_scale, &table, &weights.out.bias, &weights.fc1.bias, &weights.fc2.bias, exit_bias];
     let runs = vectors.map(|values| packed.push_runs(values));
-    (packed, Sections { tiles: [attention, mlp, exit], runs })
+    (packed, Sections { fragments: [attention, mlp, exit], runs })
 }
 
 /// Pads each line of a patch from 12 values to 16.
 fn pad_patch_lines(embed: &Linear) -> Linear {
     let lines = embed.weights.chunks_exact(PATCH_VALUES / 4);
     let weights = lines.flat_map(|line| line.iter().copied().chain([0.0; 4])).collect();
-    Linear { inputs: 2 * TILE, weights, ..embed.clone() }
+    Linear { inputs: 2 * FRAGMENT, weights, ..embed.clone() }
 }
 
 /// The kernels order a window's tokens by their place in a 2x2 group, then by group.
@@ -152,7 +162,7 @@ fn token_of_row(row: usize) -> usize {
 fn arrange_table(table: &[f32], order: &Order) -> Vec<f32> {
     let mut arranged = Vec::with_capacity(table.len());
     for head in table.chunks_exact(WINDOW_TOKENS * WINDOW_TOKENS) {
-        for first_key in [0, TILE] {
+        for first_key in [0, FRAGMENT] {
             let at = |&[query, key]: &[usize; 2]| {
                 token_of_row(query) * WINDOW_TOKENS + token_of_row(first_key + key)
             };

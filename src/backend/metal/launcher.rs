@@ -150,8 +150,8 @@ impl Launcher for MetalLauncher {
         // SAFETY: Metal copies the arguments at once, and the caller vouches for the buffers.
         unsafe {
             encoder.setBytes_length_atIndex(NonNull::from(arguments).cast(), size_of::<Arguments>(), 0);
-            for (slot, buffer) in (1..).zip(buffers) {
-                encoder.setBuffer_offset_atIndex(Some(&buffer.0), 0, slot);
+            for (binding, buffer) in (1..).zip(buffers) {
+                encoder.setBuffer_offset_atIndex(Some(&buffer.0), 0, binding);
             }
         }
         let line = |width| MTLSize { width, height: 1, depth: 1 };

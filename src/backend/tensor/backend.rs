@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::network::{Network, embed_input};
-use super::{Direction, Layout, Product, Region, Result, Strides, TensorKernels, Total, Weights};
+use super::{Direction, Product, Region, Result, RowMaps, Strides, TensorKernels, Total, Weights};
 use crate::Model;
 use crate::backend::{Backend, Canvas, Fault, Job, Limits, Progress, Rect, SampleFormat, Tile, Timings};
 use crate::model::{HEAD_DIM, Layer, OUTPUT_GAIN, PATCH_VALUES, WINDOW_TOKENS};
@@ -42,9 +42,9 @@ impl TensorBackend {
         let windows = tile.passes.iter().map(|pass| pass.windows).collect();
         let region = Region { picture: job.plan.picture, source: tile.source, target: tile.target, windows };
         let mut start = Instant::now();
-        let layout = &Layout::new(kernels, layers, &region, Direction::Forward)?;
+        let maps = &RowMaps::new(kernels, layers, &region, Direction::Forward)?;
         let (pixels, bias) = (kernels.upload(&embed_input(noisy))?, kernels.upload(job.embed_bias)?);
-        let network = Network { kernels, layers, weights: &self.weights, layout };
+        let network = Network { kernels, layers, weights: &self.weights, maps };
         let change = network.forward(&pixels, &bias, |index, trace| {
             drop(trace);
             self.wait()?;

@@ -7,19 +7,19 @@
 pub mod backend;
 pub mod cpu;
 pub mod cuda;
-mod layout;
 mod memory;
 pub mod network;
 mod operands;
+mod row_maps;
 pub mod shaders;
 pub mod squares;
 #[cfg(test)]
 pub mod tests;
 mod weights;
 
-pub use layout::{Direction, Layout, Region};
 pub use memory::{Pool, Tensor};
 pub use operands::{AdamState, AdamStep, Draw, Norm, Product, RowMap, Storage, Strides, Total, View};
+pub use row_maps::{Direction, Region, RowMaps};
 pub use weights::Weights;
 
 pub type Result<T> = std::result::Result<T, super::Fault>;

@@ -1,6 +1,6 @@
 //! The network's forward pass, for a batch of pictures of one size. Tokens are [picture, y, x, channel].
 
-use super::{Layout, Norm, Product, Result, Strides, Tensor, TensorKernels, View, Weights};
+use super::{Norm, Product, Result, RowMaps, Strides, Tensor, TensorKernels, View, Weights};
 use crate::model::{
     Attention, Entry, Exit, HEAD_DIM, INPUT_GAIN, LOGIT_LIMIT, Layer, LayerKind, PATCH_VALUES, WINDOW_TOKENS,
 };
@@ -13,7 +13,7 @@ pub struct Network<'a> {
     pub kernels: &'a dyn TensorKernels,
     pub layers: &'a [Layer],
     pub weights: &'a Weights,
-    pub layout: &'a Layout,
+    pub maps: &'a RowMaps,
 }
 
 /// What a layer computed on its way, for the backward pass.
@@ -113,9 +113,9 @@ impl Network<'_> {
         embed_bias: &Tensor,
         mut after_layer: impl FnMut(usize, Trace) -> Result<()>,
     ) -> Result<Tensor> {
-        let Self { kernels, layout, .. } = *self;
+        let Self { kernels, maps, .. } = *self;
         let mut skips = Vec::new();
-        let mut x = kernels.gather(&layout.embed, pixels, 3, None)?;
+        let mut x = kernels.gather(&maps.embed, pixels, 3, None)?;
         for (index, layer @ Layer { level, kind, .. }) in self.layers.iter().enumerate() {
             let (tokens, entry) = match kind.entry {
                 Entry::Tokens => (x, None),
@@ -123,12 +123,7 @@ impl Network<'_> {
                 Entry::Expand { parent_width } => {
                     let children = self.linear(&format!("expand.{level}"), &x, parent_width, None)?;
                     (
-                        kernels.gather(
-                            &layout.expand[*level],
-                            &children,
-                            kind.width,
-                            skips.pop().as_ref(),
-                        )?,
+                        kernels.gather(&maps.expand[*level], &children, kind.width, skips.pop().as_ref())?,
                         Some(x),
                     )
                 }
@@ -140,14 +135,14 @@ impl Network<'_> {
                 Exit::Tokens => (tokens, None),
                 Exit::Head => (self.linear("head", &tokens, kind.width, None)?, Some(tokens)),
                 Exit::Merge { .. } => {
-                    let children = kernels.gather(&layout.merge[*level], &tokens, kind.width, None)?;
+                    let children = kernels.gather(&maps.merge[*level], &tokens, kind.width, None)?;
                     skips.push(tokens);
                     (self.linear(&format!("merge.{level}"), &children, 4 * kind.width, None)?, Some(children))
                 }
             };
             after_layer(index, Trace { entry, attention, mlp, exit })?;
         }
-        kernels.gather(&layout.head, &x, 3, None)
+        kernels.gather(&maps.head, &x, 3, None)
     }
 
     /// `x` times the matrix of `name`, plus its bias if it has one, plus `residual`.
@@ -182,19 +177,19 @@ impl Network<'_> {
     }
 
     fn attend(&self, index: usize, layer: &Layer, input: Tensor) -> Result<(Tensor, AttentionTrace)> {
-        let (Self { kernels, layout, .. }, Layer { name, kind, .. }) = (*self, layer);
+        let (Self { kernels, maps, .. }, Layer { name, kind, .. }) = (*self, layer);
         let normalised = kernels.norm(Norm::rows(kind.width, None), &input)?;
         let qkv = self.linear(&format!("{name}.qkv"), &normalised, kind.width, None)?;
         let balanced = self.query_key_norm(layer).map(|norm| kernels.norm(norm, &qkv)).transpose()?;
         let windows = kernels.gather(
-            &layout.into_windows[index],
+            &maps.into_windows[index],
             balanced.as_ref().unwrap_or(&qkv),
             kind.qkv_width(),
             None,
         )?;
 
         let heads = Heads::new(kind, &windows);
-        let table = kernels.gather(&layout.table, self.weights.get(name, "position"), 1, None)?;
+        let table = kernels.gather(&maps.table, self.weights.get(name, "position"), 1, None)?;
         let logits = match kind.attention {
             Attention::Positional => table,
             Attention::Content { .. } => Product {
@@ -212,7 +207,7 @@ impl Network<'_> {
             heads.mixed,
         )?;
 
-        let mixed = kernels.gather(&layout.from_windows[index], &mixed, heads.width, None)?;
+        let mixed = kernels.gather(&maps.from_windows[index], &mixed, heads.width, None)?;
         let output = self.linear(&format!("{name}.out"), &mixed, heads.width, Some(&input))?;
         Ok((output, AttentionTrace { input, normalised, qkv, windows, logits, shares, mixed }))
     }

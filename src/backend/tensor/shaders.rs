@@ -13,7 +13,7 @@ use crate::model::{GELU_BEND, GELU_SLOPE, NORM_EPSILON};
 pub const GROUP_SIZE: usize = 128;
 pub const LANES: usize = 32;
 const TEAMS: usize = GROUP_SIZE / LANES;
-const TILE: usize = 64;
+const FRAGMENT: usize = 64;
 
 pub const KERNELS: [&str; 13] = [
     "multiply",
@@ -36,7 +36,7 @@ pub const KERNELS: [&str; 13] = [
 pub const METAL_SOURCE: &str = concat!(
     include_str!("../../../shaders/metal/prelude.metal"),
     include_str!("../../../shaders/tensor/common.h"),
-    include_str!("../../../shaders/metal/tile_sums.metal"),
+    include_str!("../../../shaders/metal/fragment_sums.metal"),
     include_str!("../../../shaders/tensor/values.h"),
     include_str!("../../../shaders/tensor/rows.h"),
     include_str!("../../../shaders/tensor/sums.h"),
@@ -168,7 +168,7 @@ impl<L: Launcher> TensorKernels for Shaders<L> {
             .map(|s| [s.offset, s.batch[0], s.batch[1], s.row, s.column]);
         self.launch(
             "multiply",
-            batch[0] * batch[1] * rows.div_ceil(TILE) * columns.div_ceil(TILE),
+            batch[0] * batch[1] * rows.div_ceil(FRAGMENT) * columns.div_ceil(FRAGMENT),
             pack(&[batch[1], rows, columns, depth, addends.len()], &[scale])
                 .chain(pack(all_strides.as_flattened(), &[])),
             &[left.tensor, right.tensor, first.tensor, second.tensor, result],

@@ -2,7 +2,7 @@
 
 use super::gpu::Gpu;
 use crate::backend::Fault;
-use crate::backend::fused::{Sections, TILE, switches};
+use crate::backend::fused::{FRAGMENT, Sections, switches};
 use crate::model::{Entry, LayerKind, WINDOW_TOKENS};
 
 const CELL_BYTES: u32 = 16;
@@ -17,9 +17,9 @@ pub fn common(gpu: &Gpu, teams: u32) -> Vec<u32> {
 
 pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<Vec<u32>, Fault> {
     let expanded = if let Entry::Expand { parent_width } = kind.entry { parent_width } else { 0 };
-    // Patches, on their way in or out, and a team's share of a merge take two tiles.
-    let token_columns = kind.width.max(expanded).max(2 * TILE) as u32;
-    // Keys, values and scratch take a tile each. The matrix kernels pad rows, and lay those three over the tokens.
+    // Patches, on their way in or out, and a team's share of a merge take two fragments.
+    let token_columns = kind.width.max(expanded).max(2 * FRAGMENT) as u32;
+    // Keys, values and scratch take a fragment each. The matrix kernels pad rows, and lay those three over the tokens.
     let cells_a_row = if gpu.flavour.uses_matrices {
         (token_columns / 8 + 1).max(3 * 5)
     } else {
@@ -36,10 +36,11 @@ pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<Vec<u32>
     // Wider layers are slower that way on an H200.
     constants.push(u32::from(gpu.flavour.same_layout && kind.width <= 128));
     constants.extend(
-        [kind.width, kind.parent_width().unwrap_or(TILE), kind.hidden, kind.heads()].map(|size| size as u32),
+        [kind.width, kind.parent_width().unwrap_or(FRAGMENT), kind.hidden, kind.heads()]
+            .map(|size| size as u32),
     );
     constants.extend(switches(kind));
     constants.extend([token_columns, shared_cells]);
-    constants.extend(sections.tiles.iter().chain(&sections.runs));
+    constants.extend(sections.fragments.iter().chain(&sections.runs));
     Ok(constants)
 }

@@ -8,10 +8,10 @@ mod constants;
 mod flavour;
 mod gpu;
 mod instance;
-mod lane;
 mod network;
 mod packing;
 mod pipelines;
+mod slot;
 #[cfg(test)]
 mod tests;
 
@@ -20,14 +20,14 @@ use std::time::Duration;
 pub use adapter::{Adapter, adapters};
 pub use flavour::Flavour;
 
-use super::fused::{self, Lanes, Sizes};
+use super::fused::{self, Sizes, Slots};
 use super::{Backend, Canvas, Fault, Job, Limits, Progress, SampleFormat, Tile, Timings};
 use crate::Model;
 use buffer::Buffer;
 use gpu::Gpu;
-use lane::Lane;
 use network::Network;
 use pipelines::Shader;
+use slot::Slot;
 
 /// Desktop drivers reset a GPU whose submission takes two seconds.
 const SUBMISSION_TIME: Duration = Duration::from_millis(50);
@@ -36,7 +36,7 @@ const FIRST_SUBMISSION_MACS: u64 = 16 << 30;
 
 pub struct VulkanBackend {
     /// First, so that their work ends before what it uses is destroyed.
-    lanes: Vec<Lane>,
+    slots: Vec<Slot>,
     arena: Option<Buffer>,
     sizes: Sizes,
     network: Network,
@@ -47,7 +47,7 @@ impl VulkanBackend {
     /// `cached` is empty, or what [`Backend::compiled`] gave for the same device and driver.
     pub fn new(adapter: &Adapter, flavour: Flavour, model: &Model, cached: &[u8]) -> Result<Self, Fault> {
         Ok(Self {
-            lanes: Vec::new(),
+            slots: Vec::new(),
             arena: None,
             sizes: Sizes::default(),
             network: Network::new(Gpu::open(adapter, flavour)?, model, cached)?,
@@ -60,8 +60,8 @@ impl VulkanBackend {
             let _span = tracing::info_span!("allocate").entered();
             self.abandon();
             let arena = self.arena.insert(Buffer::on_device(&self.network.gpu, sizes.arena)?);
-            self.lanes =
-                (0..sizes.lanes).map(|_| Lane::new(&self.network, arena, sizes)).collect::<Result<_, _>>()?;
+            self.slots =
+                (0..sizes.slots).map(|_| Slot::new(&self.network, arena, sizes)).collect::<Result<_, _>>()?;
             self.sizes = sizes;
         }
         Ok(())
@@ -75,23 +75,23 @@ pub fn code_checksum(flavour: Flavour) -> u32 {
     )
 }
 
-impl Lanes for VulkanBackend {
-    fn source(&mut self, lane: usize) -> &mut [u8] {
-        self.lanes[lane].upload.bytes()
+impl Slots for VulkanBackend {
+    fn source(&mut self, slot: usize) -> &mut [u8] {
+        self.slots[slot].upload.bytes()
     }
 
-    fn start(&mut self, lane: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.lanes[lane].start(&self.network, job, format, tile, self.submission_macs)
+    fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
+        self.slots[slot].start(&self.network, job, format, tile, self.submission_macs)
     }
 
     fn finish(
         &mut self,
-        lane: usize,
+        slot: usize,
         timings: &mut Timings,
         progress: &mut Progress,
     ) -> Result<&[u8], Fault> {
         let mut macs = 0;
-        let times = self.lanes[lane].wait(&mut |done| {
+        let times = self.slots[slot].wait(&mut |done| {
             macs += done;
             progress(done)
         })?;
@@ -100,11 +100,11 @@ impl Lanes for VulkanBackend {
             self.submission_macs = (macs as f64 * SUBMISSION_TIME.div_duration_f64(time)) as u64;
         }
         timings.add(&times);
-        Ok(self.lanes[lane].download.bytes())
+        Ok(self.slots[slot].download.bytes())
     }
 
     fn abandon(&mut self) {
-        self.lanes.clear();
+        self.slots.clear();
         self.arena = None;
         self.sizes = Sizes::default();
     }

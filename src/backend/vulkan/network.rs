@@ -14,12 +14,12 @@ use super::packing;
 use super::pipelines::{Compiler, Shader};
 use crate::Model;
 use crate::backend::Fault;
-use crate::backend::fused::{Packed, Place};
+use crate::backend::fused::{Offsets, Packed};
 use crate::model::Layer;
 
 pub struct Step {
     pub layer: Layer,
-    pub place: Place,
+    pub offsets: Offsets,
     pub pipeline: Arc<Owned<vk::Pipeline>>,
 }
 
@@ -36,10 +36,10 @@ impl Network {
     pub fn new(gpu: Arc<Gpu>, model: &Model, cached: &[u8]) -> Result<Self, Fault> {
         let packed = Packed::new(model, &packing::order(gpu.flavour));
         let compiler = Compiler::new(&gpu, cached)?;
-        let steps = compile_steps(&gpu, &compiler, model.shape().layers(), &packed.places)?;
+        let steps = compile_steps(&gpu, &compiler, model.shape().layers(), &packed.offsets)?;
         let network = Self {
             finish: compiler.compile(Shader::Finish, &[])?,
-            weights: Buffer::on_device(&gpu, size_of_val(&packed.tiles[..]))?,
+            weights: Buffer::on_device(&gpu, size_of_val(&packed.fragments[..]))?,
             numbers: Buffer::on_device(&gpu, size_of_val(&packed.runs[..]))?,
             gpu,
             compiler,
@@ -67,18 +67,18 @@ impl Network {
                 staging.buffer
             })
         };
-        let tiles = stage(bytemuck::cast_slice(&packed.tiles))?;
+        let fragments = stage(bytemuck::cast_slice(&packed.fragments))?;
         let runs = stage(bytemuck::cast_slice(&packed.runs))?;
         let repack = self.gpu.flavour.uses_matrices;
         let repack = repack
             .then(|| self.compiler.compile(Shader::Repack, &constants::common(&self.gpu, 1)))
             .transpose()?;
         let mut commands = self.commands_without_tiles(&runs)?;
-        commands.copy(&tiles, &self.weights, tiles.bytes)?;
+        commands.copy(&fragments, &self.weights, fragments.bytes)?;
         commands.copy(&runs, &self.numbers, runs.bytes)?;
         commands.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         if let Some(repack) = &repack {
-            commands.dispatch(repack, &[0; 4], [packed.next_tile(), 1])?;
+            commands.dispatch(repack, &[0; 4], [packed.next_fragment(), 1])?;
             commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         }
         commands.submit(0)?;
@@ -91,22 +91,22 @@ fn compile_steps(
     gpu: &Gpu,
     compiler: &Compiler,
     layers: Vec<Layer>,
-    places: &[Place],
+    offsets: &[Offsets],
 ) -> Result<Vec<Step>, Fault> {
     let _span = tracing::info_span!("compile pipelines").entered();
     // Layers of one kind have the same sections.
     let kinds: HashMap<_, _> =
-        layers.iter().zip(places).map(|(layer, place)| (layer.kind, place.sections)).collect();
+        layers.iter().zip(offsets).map(|(layer, offsets)| (layer.kind, offsets.sections)).collect();
     let compile = |(kind, sections)| {
         let constants = constants::block(gpu, kind, &sections)?;
         Ok((kind, Arc::new(compiler.compile(Shader::Block, &constants)?)))
     };
     let pipelines: HashMap<_, _> =
         Vec::from_iter(kinds).into_par_iter().with_max_len(1).map(compile).collect::<Result<_, Fault>>()?;
-    let steps = layers.into_iter().zip(places).map(|(layer, &place)| Step {
+    let steps = layers.into_iter().zip(offsets).map(|(layer, &offsets)| Step {
         pipeline: Arc::clone(&pipelines[&layer.kind]),
         layer,
-        place,
+        offsets,
     });
     Ok(steps.collect())
 }

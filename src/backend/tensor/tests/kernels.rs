@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::{Kernels, on_every_device, random};
+use super::{BoxedKernels, on_every_device, random};
 use crate::backend::tensor::{
     AdamState, AdamStep, Draw, Norm, Product, RowMap, Storage, Strides, Tensor, Total, squares,
 };
@@ -11,13 +11,13 @@ use crate::model::{GELU_BEND, GELU_SLOPE, NORM_EPSILON};
 on_every_device!(products, gathers, gelu, norms, softmax, squared_error, sums, adam, random_fills);
 
 /// A random tensor, and its values.
-fn input(k: &Kernels, seed: u64, len: usize, reach: f32) -> (Tensor, Vec<f64>) {
+fn input(k: &BoxedKernels, seed: u64, len: usize, reach: f32) -> (Tensor, Vec<f64>) {
     let values = random(seed, len, reach);
     (k.upload(&values).unwrap(), values.into_iter().map(f64::from).collect())
 }
 
 #[track_caller]
-fn assert_close(k: &Kernels, tensor: &Tensor, expected: &[f64]) {
+fn assert_close(k: &BoxedKernels, tensor: &Tensor, expected: &[f64]) {
     let found = k.download(tensor).unwrap();
     let tolerance = 2e-5 * expected.iter().fold(0.0, |most, value| value.abs().max(most));
     assert_eq!(found.len(), expected.len());
@@ -40,7 +40,7 @@ fn differences(x: &[f64], dy: &[f64], f: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64
     (0..x.len()).map(|at| (moved(at, STEP) - moved(at, -STEP)) / (2.0 * STEP)).collect()
 }
 
-fn products(k: Kernels) {
+fn products(k: BoxedKernels) {
     let sizes = [[1, 1, 1], [3, 2, 32], [64, 32, 64], [70, 37, 129], [300, 48, 20]];
     for (case, [rows, depth, columns]) in (0..16).map(|case| (case, sizes[case % sizes.len()])) {
         let batch = if case % 3 == 0 { [1, 1] } else { [2, 3] };
@@ -72,7 +72,7 @@ fn products(k: Kernels) {
     }
 }
 
-fn gathers(k: Kernels) {
+fn gathers(k: BoxedKernels) {
     // Some rows are read twice or never, and some are written twice or never.
     let links: Vec<[u32; 2]> = (0..60).map(|at| [at * 7 % 23, at * at % 50]).collect();
     let reversed = links.iter().map(|&[input, output]| [output, input]).collect();
@@ -93,7 +93,7 @@ fn gathers(k: Kernels) {
     }
 }
 
-fn gelu(k: Kernels) {
+fn gelu(k: BoxedKernels) {
     let gate = |c: f64| 0.5 + c * (f64::from(GELU_SLOPE) - f64::from(GELU_BEND) * c.abs());
     let gelu = |x: &[f64]| x.iter().map(|x| x * gate(x.clamp(-2.0, 2.0))).collect::<Vec<_>>();
     let ((x, values), (dy, dy_values)) = (input(&k, 1, 333, 4.0), input(&k, 2, 333, 1.0));
@@ -101,7 +101,7 @@ fn gelu(k: Kernels) {
     assert_close(&k, &k.gelu_backward(&x, &dy).unwrap(), &differences(&values, &dy_values, gelu));
 }
 
-fn norms(k: Kernels) {
+fn norms(k: BoxedKernels) {
     // What happens to each row: n for normalised, w for weighted too, and - for nothing.
     for (width, pattern, reach) in [(160, "n", 2.0), (45, "w", 0.02), (32, "wwnn--", 2.0)] {
         let len = 3 * pattern.len() * width;
@@ -143,7 +143,7 @@ fn norms(k: Kernels) {
     }
 }
 
-fn softmax(k: Kernels) {
+fn softmax(k: BoxedKernels) {
     // The exponentials of the second case overflow f32.
     for (width, reach, limit) in [(64, 12.0, 10.0), (150, 200.0, f32::MAX), (5, 3.0, 10.0)] {
         let row = |x: &[f64]| {
@@ -160,7 +160,7 @@ fn softmax(k: Kernels) {
     }
 }
 
-fn squared_error(k: Kernels) {
+fn squared_error(k: BoxedKernels) {
     let ((x, values), (wanted, wanted_values)) = (input(&k, 1, 200, 4.0), input(&k, 2, 200, 1.0));
     let definition =
         |x: &[f64]| x.iter().zip(&wanted_values).map(|(x, w)| (x / 4.0 - w).powi(2)).collect::<Vec<_>>();
@@ -169,7 +169,7 @@ fn squared_error(k: Kernels) {
     assert_close(&k, &dx, &differences(&values, &[1.0 / 200.0; 200], definition));
 }
 
-fn sums(k: Kernels) {
+fn sums(k: BoxedKernels) {
     for (items, rows, columns) in [(1, 1, 5), (3, 130, 33), (1, 20_000, 2)] {
         let (x, values) = input(&k, 1, items * rows * columns, 1.0);
         let sum = |at: usize| {
@@ -193,7 +193,7 @@ fn sums(k: Kernels) {
     }
 }
 
-fn adam(k: Kernels) {
+fn adam(k: BoxedKernels) {
     adam_stored(&k, Storage::F32, |value| value, 1e-6);
     adam_stored(&k, Storage::F16, f16::from_f32, f32::from(f16::EPSILON) / 2.0);
     adam_stored(&k, Storage::Bf16, bf16::from_f32, f32::from(bf16::EPSILON) / 2.0);
@@ -201,7 +201,7 @@ fn adam(k: Kernels) {
 
 /// The tolerance is half a unit in the last place, so truncating fails.
 fn adam_stored<S: bytemuck::Pod + Into<f32>>(
-    k: &Kernels,
+    k: &BoxedKernels,
     storage: Storage,
     store: fn(f32) -> S,
     tolerance: f32,
@@ -246,7 +246,7 @@ fn adam_stored<S: bytemuck::Pod + Into<f32>>(
     }
 }
 
-fn random_fills(k: Kernels) {
+fn random_fills(k: BoxedKernels) {
     // The counters cross a 32-bit boundary.
     let (key, offset) = (squares::key(7), (1 << 32) - 100);
     let draws: Vec<u32> = (0..600).map(|at| squares::draw(key, offset + at)).collect();

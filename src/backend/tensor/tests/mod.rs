@@ -9,9 +9,9 @@ use super::shaders::Shaders;
 use super::{TensorKernels, squares};
 use crate::backend::cuda::driver::{self, Gpu};
 
-pub type Kernels = Box<dyn TensorKernels>;
+pub type BoxedKernels = Box<dyn TensorKernels>;
 
-/// Makes a test of each `fn(Kernels)` for each implementation. Those named `cuda` and `metal` need the hardware.
+/// Makes a test of each `fn(BoxedKernels)` for each implementation. Those named `cuda` and `metal` need the hardware.
 macro_rules! on_every_device {
     ($($test:ident),* $(,)?) => {
         on_every_device!(@ cpu, Some(Box::new($crate::backend::tensor::cpu::CpuKernels::default())), $($test)*);
@@ -27,7 +27,7 @@ macro_rules! on_every_device {
         mod $device {
             $(#[test]
             fn $test() {
-                let kernels: Option<$crate::backend::tensor::tests::Kernels> = $open;
+                let kernels: Option<$crate::backend::tensor::tests::BoxedKernels> = $open;
                 kernels.map(super::$test);
             })*
         }
@@ -35,7 +35,7 @@ macro_rules! on_every_device {
 }
 pub(crate) use on_every_device;
 
-pub fn cuda() -> Option<Kernels> {
+pub fn cuda() -> Option<BoxedKernels> {
     let usable =
         driver::devices().and_then(|devices| devices.first().map(|device| device.check()).transpose());
     usable.inspect_err(|reason| eprintln!("skipped: {reason}")).ok().flatten()?;
@@ -43,7 +43,7 @@ pub fn cuda() -> Option<Kernels> {
 }
 
 #[cfg(target_os = "macos")]
-pub fn metal() -> Option<Kernels> {
+pub fn metal() -> Option<BoxedKernels> {
     crate::backend::metal::device().inspect_err(|reason| eprintln!("skipped: {reason}")).ok()?;
     Some(crate::backend::metal::kernels().unwrap())
 }

@@ -6,18 +6,18 @@ use std::sync::{LazyLock, Mutex};
 
 use libloading::Library;
 
-use super::Kernels;
+use super::BoxedKernels;
 use crate::backend::Fault;
 use crate::backend::tensor::Result;
 use crate::backend::tensor::shaders::{Arguments, KERNELS, Launcher, METAL_SOURCE, Shaders};
 
-pub fn cuda() -> Kernels {
+pub fn cuda() -> BoxedKernels {
     static COMPILED: LazyLock<Compiled> =
         LazyLock::new(|| Compiled::new("#include \"cuda.h\"\n#include \"cuda/tensor.cu\"\n"));
     Box::new(Shaders::new(StandIn { compiled: &COMPILED, flaw: None }))
 }
 
-pub fn metal(flaw: Option<Flaw>) -> Kernels {
+pub fn metal(flaw: Option<Flaw>) -> BoxedKernels {
     static COMPILED: LazyLock<Compiled> = LazyLock::new(|| Compiled::new(METAL_SOURCE));
     Box::new(Shaders::new(StandIn { compiled: &COMPILED, flaw }))
 }

@@ -1,11 +1,11 @@
-// The arithmetic of a product's tile. Each of the four SIMD-groups sums a quarter, as 4x4 blocks of 8x8.
+// The arithmetic of a product's fragment. Each of the four SIMD-groups sums a quarter, as 4x4 blocks of 8x8.
 
-enum { BLOCK = 8, QUARTER = TILE / 2, BLOCKS = QUARTER / BLOCK };
+enum { BLOCK = 8, QUARTER = FRAGMENT / 2, BLOCKS = QUARTER / BLOCK };
 
 FUNCTION uint block_row(uint member, uint block) { return member / LANES / 2 * QUARTER + block * BLOCK; }
 FUNCTION uint block_column(uint member, uint block) { return member / LANES % 2 * QUARTER + block * BLOCK; }
 
-struct TileSums {
+struct FragmentSums {
     simdgroup_float8x8 sums[BLOCKS][BLOCKS];
 
     void clear() {
@@ -28,9 +28,9 @@ struct TileSums {
     }
 
     template <typename SharedPointer>
-    void store(SharedPointer tile, uint member) {
+    void store(SharedPointer fragment, uint member) {
         for (uint i = 0; i < BLOCKS; i++)
             for (uint j = 0; j < BLOCKS; j++)
-                simdgroup_store(sums[i][j], tile + block_row(member, i) * PITCH + block_column(member, j), ulong(PITCH));
+                simdgroup_store(sums[i][j], fragment + block_row(member, i) * PITCH + block_column(member, j), ulong(PITCH));
     }
 };

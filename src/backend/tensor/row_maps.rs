@@ -45,7 +45,7 @@ pub enum Direction {
     Backward,
 }
 
-pub struct Layout {
+pub struct RowMaps {
     /// Source pixels to each token's 4x4.
     pub embed: RowMap,
     /// Each token's 4x4 pixels to the target's.
@@ -62,7 +62,7 @@ pub struct Layout {
 
 type Point = [isize; 2];
 
-impl Layout {
+impl RowMaps {
     pub fn new(
         kernels: &dyn TensorKernels,
         layers: &[Layer],

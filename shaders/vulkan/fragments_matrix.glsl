@@ -1,11 +1,11 @@
-// Tiles made of cooperative matrices. A team is a subgroup.
+// Fragments made of cooperative matrices. A team is a subgroup.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #include "matrix_types.glsl"
 
 // Weights and numbers are read by address, since NVIDIA's driver checks the bounds of every read from a binding.
-struct WeightTile { uvec4 cell[TILE_CELLS]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer WeightTiles { WeightTile tile[]; };
+struct WeightFragment { uvec4 cell[FRAGMENT_CELLS]; };
+layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer WeightFragments { WeightFragment fragment[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Quads { vec4 quad[]; };
 
 const uint DOWN = ROWS / MATRIX_M;
@@ -20,7 +20,7 @@ const uint MOST_PARTS = 8;
 #define Sums SumPart[MOST_PARTS]
 #define Left LeftPart[MOST_PARTS]
 
-// Parts run down a tile, then across it.
+// Parts run down a fragment, then across it.
 void turn(inout Sums sums) ROTATE(SumPart, sums, SUM_PARTS)
 void turn(inout Left left) ROTATE(LeftPart, left, LEFT_PARTS)
 void turn_column(inout Sums sums) { [[unroll]] for (uint m = 0; m < DOWN; m++) turn(sums); }
@@ -46,9 +46,9 @@ uint cell_at(Area area, uint row, uint cell) { return area.start + row * area.pi
 uvec4 read_cell(Area area, uint row, uint cell) { return memory[cell_at(area, row, cell)]; }
 void write_cell(Area area, uint row, uint cell, uvec4 value) { memory[cell_at(area, row, cell)] = value; }
 
-// Where part p of the team's tile `tile` lies.
-uint sum_part_at(Area area, uint tile, uint p) {
-    return cell_at(area, first_row() + p % DOWN * MATRIX_M, 4 * tile + p / DOWN * (MATRIX_N / 8));
+// Where part p of the team's fragment `fragment` lies.
+uint sum_part_at(Area area, uint fragment, uint p) {
+    return cell_at(area, first_row() + p % DOWN * MATRIX_M, 4 * fragment + p / DOWN * (MATRIX_N / 8));
 }
 
 Sums zeros() {
@@ -78,32 +78,32 @@ Sums load_table(uint run) {
     return sums;
 }
 
-Sums load_tokens(uint tile) {
+Sums load_tokens(uint fragment) {
     Sums sums = zeros();
     EACH(p, SUM_PARTS, turn(sums)) {
         HalfSumPart part;
-        coopMatLoad(part, memory, sum_part_at(TOKENS, tile, p), TOKENS.pitch, BY_ROWS);
+        coopMatLoad(part, memory, sum_part_at(TOKENS, fragment, p), TOKENS.pitch, BY_ROWS);
         sums[AT(p)] = SumPart(part);
     }
     return sums;
 }
 
-void store(Sums sums, Area area, uint tile) {
+void store(Sums sums, Area area, uint fragment) {
     EACH(p, SUM_PARTS, turn(sums)) {
-        coopMatStore(HalfSumPart(sums[AT(p)]), memory, sum_part_at(area, tile, p), area.pitch, BY_ROWS);
+        coopMatStore(HalfSumPart(sums[AT(p)]), memory, sum_part_at(area, fragment, p), area.pitch, BY_ROWS);
     }
 }
 
-Left load_left(Area area, uint row, uint tile) {
+Left load_left(Area area, uint row, uint fragment) {
     Left left;
     EACH(p, LEFT_PARTS, turn(left)) {
-        uint at = cell_at(area, row + p % DOWN * MATRIX_M, 4 * tile + p / DOWN * (MATRIX_K / 8));
+        uint at = cell_at(area, row + p % DOWN * MATRIX_M, 4 * fragment + p / DOWN * (MATRIX_K / 8));
         coopMatLoad(left[AT(p)], memory, at, area.pitch, BY_ROWS);
     }
     return left;
 }
 
-Left left_of_tokens(uint row, uint tile) { return load_left(TOKENS, row, tile); }
+Left left_of_tokens(uint row, uint fragment) { return load_left(TOKENS, row, fragment); }
 
 LeftPart relabel(SumPart sums) {
     HalfSumPart halves = HalfSumPart(sums);
@@ -137,17 +137,17 @@ LeftPart part_to_left(SumPart sums) {
 }
 
 // An operand that outlives the next to_left. Here they all do.
-Left keep(Sums sums, uint tile) { return to_left(sums); }
+Left keep(Sums sums, uint fragment) { return to_left(sums); }
 
-RightPart weight_part(uint tile, uint k, uint n) {
+RightPart weight_part(uint fragment, uint k, uint n) {
     uint start = (k * ACROSS + n) * RIGHT_CELLS;
-    tile += pass.first_tile;
+    fragment += pass.first_fragment;
     RightPart right;
     if (sorted_by_lane()) {
-        uvec4 cell = WeightTiles(pass.weights_address).tile[tile].cell[start + lane()];
+        uvec4 cell = WeightFragments(pass.weights_address).fragment[fragment].cell[start + lane()];
         [[unroll]] for (uint i = 0; i < right.length(); i++) right[i] = unpackFloat2x16(cell[i / 2 % 4])[i % 2];
     } else {
-        coopMatLoad(right, weights, tile * TILE_CELLS + start, MATRIX_K / 8, BY_COLUMNS);
+        coopMatLoad(right, weights, fragment * FRAGMENT_CELLS + start, MATRIX_K / 8, BY_COLUMNS);
     }
     return right;
 }
@@ -162,8 +162,8 @@ Sums multiply_add(Left left, RightPart right, Sums sums, uint k, uint n) {
 
 #define EACH_RIGHT_PART EACH(k, DEEP, turn_column(left)) EACH(n, ACROSS, turn_column(sums))
 
-Sums times_weights(Left left, uint tile, Sums sums) {
-    EACH_RIGHT_PART sums = multiply_add(left, weight_part(tile, k, n), sums, AT(k), AT(n));
+Sums times_weights(Left left, uint fragment, Sums sums) {
+    EACH_RIGHT_PART sums = multiply_add(left, weight_part(fragment, k, n), sums, AT(k), AT(n));
     return sums;
 }
 

@@ -11,7 +11,7 @@ use super::pinned::Pinned;
 use crate::backend::fused::{FinishArguments, PassArguments, Sizes};
 use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
 
-pub struct Lane {
+pub struct Slot {
     /// These two first, so that they wait for their copies before the other buffers go.
     pub upload: Pinned,
     pub download: Pinned,
@@ -32,7 +32,7 @@ pub fn elapsed(from: &CudaEvent, to: &CudaEvent) -> Result<Duration, Fault> {
     Ok(Duration::from_secs_f32(from.elapsed_ms(to)?.max(0.0) / 1e3))
 }
 
-impl Lane {
+impl Slot {
     pub fn new(network: &Network, sizes: Sizes) -> Result<Self, Fault> {
         let stream = &network.gpu.stream;
         let (source, target) = (stream.alloc_zeros(sizes.source)?, stream.alloc_zeros(sizes.target)?);
@@ -64,7 +64,7 @@ impl Lane {
         self.stamps[0].record(stream)?;
         self.macs = 0;
         for ((step, pass), stamp) in network.steps.iter().zip(&tile.passes).zip(&self.stamps[1..]) {
-            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.place);
+            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.offsets);
             let windows = [pass.windows.width as u32, pass.windows.height as u32];
             let buffers = network.buffers(arena, &self.source, windows);
             let mut launch = stream.launch_builder(&step.kernel.function);

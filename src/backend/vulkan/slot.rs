@@ -8,7 +8,7 @@ use super::network::Network;
 use crate::backend::fused::{FinishArguments, PassArguments, Sizes};
 use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
 
-pub struct Lane {
+pub struct Slot {
     /// First, so that it waits for its submissions before the buffers go.
     commands: Commands,
     pub upload: HostBuffer,
@@ -18,7 +18,7 @@ pub struct Lane {
     status: HostBuffer,
 }
 
-impl Lane {
+impl Slot {
     pub fn new(network: &Network, arena: &Buffer, sizes: Sizes) -> Result<Self, Fault> {
         let gpu = &network.gpu;
         let (source, target) = (Buffer::on_device(gpu, sizes.source)?, Buffer::on_device(gpu, sizes.target)?);
@@ -55,7 +55,7 @@ impl Lane {
         let addresses = [network.weights.address(), network.numbers.address()];
         let mut recorded = 0;
         for (step, pass) in network.steps.iter().zip(&tile.passes) {
-            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.place);
+            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.offsets);
             let row_macs = pass.macs(&step.layer) / pass.windows.height as u64;
             let rows_a_piece = (piece_macs / row_macs).max(1) as usize;
             for first_row in (0..pass.windows.height).step_by(rows_a_piece) {

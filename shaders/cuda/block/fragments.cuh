@@ -1,4 +1,4 @@
-// Tiles of 16 tokens by 32 channels, in the registers of a warp.
+// Fragments of 16 tokens by 32 channels, in the registers of a warp.
 //
 // Lane 4 g + t holds rows g and g + 8. The weights are ordered so that its eight columns, which the
 // tensor cores see scattered, are channels 8 t to 8 t + 7: one cell of a token in memory.
@@ -6,7 +6,7 @@
 #include "instructions.cuh"
 
 constexpr float NORM_EPSILON = 1e-4f, LOGIT_LIMIT = 10.f;
-constexpr int TILE_CELLS = 128;
+constexpr int FRAGMENT_CELLS = 128;
 constexpr uint ONES = 0x3c003c00;
 
 INLINE int lane() { return threadIdx.x % 32; }
@@ -99,7 +99,7 @@ INLINE void multiply_add(float (&sums)[4], const Left& left, uint4 right) {
 // The right operand: a 32x32 matrix as four 32x8 ones.
 struct Right { uint4 part[4]; };
 
-// `cell` is the lane's own first cell of the tile.
+// `cell` is the lane's own first cell of the fragment.
 INLINE Right load_weights(const uint4* cell) { return {{__ldg(cell), __ldg(cell + 32), __ldg(cell + 64), __ldg(cell + 96)}}; }
 INLINE Right load_shared(const uint4* cell) { return {{cell[0], cell[32], cell[64], cell[96]}}; }
 

@@ -1,4 +1,4 @@
-// Tiles for any Vulkan 1.1 device: f32 arithmetic, no subgroup operations, no 16-bit types.
+// Fragments for any Vulkan 1.1 device: f32 arithmetic, no subgroup operations, no 16-bit types.
 // A team is 32 invocations on 16 rows. Each has four channels of every fourth row.
 #include "layer.glsl"
 
@@ -53,34 +53,34 @@ Sums load_table(uint run) {
     return sums;
 }
 
-Sums load_tokens(uint tile) {
+Sums load_tokens(uint fragment) {
     Sums sums;
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
-        sums[p] = widen(memory[quad_at(TOKENS + 4 * tile, first_row() + own_row(p), own_quad())]);
+        sums[p] = widen(memory[quad_at(TOKENS + 4 * fragment, first_row() + own_row(p), own_quad())]);
     }
     return sums;
 }
 
-void store(Sums sums, Area area, uint tile) {
+void store(Sums sums, Area area, uint fragment) {
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
         uvec2 halves = uvec2(packHalf2x16(sums[p].xy), packHalf2x16(sums[p].zw));
-        memory[quad_at(area + 4 * tile, first_row() + own_row(p), own_quad())] = halves;
+        memory[quad_at(area + 4 * fragment, first_row() + own_row(p), own_quad())] = halves;
     }
 }
 
-Left left_of_tokens(uint row, uint tile) { return Left(row, TOKENS + 4 * tile); }
+Left left_of_tokens(uint row, uint fragment) { return Left(row, TOKENS + 4 * fragment); }
 
-Left stage(Sums sums, Area area, uint tile) {
+Left stage(Sums sums, Area area, uint fragment) {
     barrier();
-    store(sums, area, tile);
+    store(sums, area, fragment);
     barrier();
-    return Left(first_row(), area + 4 * tile);
+    return Left(first_row(), area + 4 * fragment);
 }
 
 // Good until the next to_left.
 Left to_left(Sums sums) { return stage(sums, SCRATCH, 0); }
-// Good until the next keep of the same tile.
-Left keep(Sums sums, uint tile) { return stage(sums, TOKENS, tile); }
+// Good until the next keep of the same fragment.
+Left keep(Sums sums, uint fragment) { return stage(sums, TOKENS, fragment); }
 
 // Adds eight channels of `left`, from `cell`, times the 8x4 matrix whose halves are `low` and `high`.
 Sums multiply_add(Left left, uint cell, mat4 low, mat4 high, Sums sums) {
@@ -99,9 +99,9 @@ mat4 weight_block(uint first_cell) {
     return mat4(widen(a.xy), widen(a.zw), widen(b.xy), widen(b.zw));
 }
 
-Sums times_weights(Left left, uint tile, Sums sums) {
+Sums times_weights(Left left, uint fragment, Sums sums) {
     [[dont_unroll]] for (uint cell = 0; cell < 4; cell++) {
-        uint start = (pass.first_tile + tile) * TILE_CELLS + 32 * cell;
+        uint start = (pass.first_fragment + fragment) * FRAGMENT_CELLS + 32 * cell;
         sums = multiply_add(left, cell, weight_block(start), weight_block(start + 16), sums);
     }
     return sums;
