@@ -11,12 +11,12 @@ mod picture;
 
 pub use error::Error;
 pub use model::Model;
-use picture::{Encoding, Format, Picture};
+use picture::{Encoding, Format, Picture, PictureError};
 
 const MAX_PIXELS: u64 = 1 << 14;
 const JPEG: &[u8] = include_bytes!("../../tests/inputs/variants/tiny.jpg");
 
-fn decode(bytes: &[u8]) -> Result<Picture, String> {
+fn decode(bytes: &[u8]) -> Result<Picture, PictureError> {
     static ONE_THREAD: std::sync::Once = std::sync::Once::new();
     ONE_THREAD.call_once(|| {
         rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap()

@@ -29,7 +29,7 @@ impl Retouch {
         area: Crop,
         depth: Depth,
         warnings: &mut Vec<String>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, crate::picture::PictureError> {
         let _span = tracing::info_span!("prepare").entered();
         match noisy.replace_non_finite() {
             0 => {}

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::picture::{FileBytes, FileError, write_atomically};
+use crate::picture::{FileError, PictureError, read_file, write_atomically};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -34,14 +34,18 @@ impl Place {
         FileError { name: self.name(), cause: cause.to_string() }
     }
 
-    pub fn read(&self) -> Result<FileBytes, String> {
+    pub fn read_picture(&self, max_pixels: u64) -> Result<Vec<u8>, PictureError> {
         let _span = tracing::info_span!("read").entered();
+        self.path().map_or_else(|| self.read(), |path| read_file(path, max_pixels))
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>, PictureError> {
         if let Self::File(path) = self {
-            return FileBytes::open(path);
+            return Ok(std::fs::read(path)?);
         }
         let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes).map_err(|error| format!("cannot read: {error}"))?;
-        Ok(FileBytes::Read(bytes))
+        std::io::stdin().read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     pub fn write(&self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {

@@ -7,7 +7,7 @@ use super::devices::Turn;
 use super::memory::Budget;
 use super::{Done, Job, Retouch};
 use crate::Settings;
-use crate::picture::{Crop, Depth, Encoding, FileError, Format, Layout, Picture};
+use crate::picture::{Crop, Depth, Encoding, FileError, Format, Layout, Picture, PictureError};
 
 /// The network's share of a picture's progress; encoding gets the rest.
 const NETWORK_SHARE: f32 = 0.97;
@@ -28,7 +28,7 @@ impl Treatment {
     }
 
     /// Applies `linear`, and finds `crop` among the stored pixels.
-    pub fn prepare(&self, picture: &mut Picture) -> Result<Crop, String> {
+    pub fn prepare(&self, picture: &mut Picture) -> Result<Crop, PictureError> {
         picture.linear = self.linear.unwrap_or(picture.linear);
         picture.locate(self.crop)
     }
@@ -65,9 +65,9 @@ impl Steps<'_> {
     pub fn run(&self, turn: Turn, progress: &mut dyn FnMut(f32)) -> Result<Done, FileError> {
         let (Job { input, output }, treatment) = (self.job, &self.recipe.treatment);
         let _span = tracing::info_span!("picture", name = input.name()).entered();
-        let fail = |cause: String| input.error(cause);
+        let fail = |cause: PictureError| input.error(cause);
 
-        let (bytes, mut claim) = (input.read().map_err(fail)?, None);
+        let (bytes, mut claim) = (input.read_picture(treatment.max_pixels).map_err(fail)?, None);
         let mut picture = Picture::decode(&bytes, treatment.max_pixels, &mut |format, layout| {
             let encoding = self.recipe.encoding(output.path(), format);
             let [width, height] = treatment.crop.map_or([layout.width, layout.height], |crop| crop.size);
@@ -89,15 +89,18 @@ impl Steps<'_> {
             let depth = working_depth(&encoding, picture.layout().depth).map_err(fail)?;
             let retouch = Retouch::new(picture, area, depth, &mut warnings).map_err(fail)?;
             let _span = tracing::info_span!("wait and denoise").entered();
-            let (retouch, used) =
-                turn.denoise(retouch, &mut |share| progress(share * NETWORK_SHARE)).map_err(fail)?;
+            let (retouch, used) = turn
+                .denoise(retouch, &mut |share| progress(share * NETWORK_SHARE))
+                .map_err(|cause| input.error(cause))?;
             (picture, device) = (retouch.into_clean(), Some(used));
         } else if treatment.crop.is_some() {
             picture = picture.part(area, picture.layout().depth).map_err(fail)?;
         }
 
         let size = picture.shown_size();
-        let pieces = picture.encode(&encoding, &mut warnings).map_err(fail)?;
+        let mut losses = Vec::new();
+        let pieces = picture.encode(&encoding, &mut losses).map_err(fail)?;
+        warnings.extend(losses.iter().map(ToString::to_string));
         if let Some(folder) = output.path().and_then(Path::parent).filter(|_| self.recipe.make_folders) {
             std::fs::create_dir_all(folder)
                 .map_err(|error| output.error(format_args!("cannot make its folder: {error}")))?;
@@ -108,7 +111,7 @@ impl Steps<'_> {
 }
 
 /// The result is kept as precise as the more precise of the input and the output.
-fn working_depth(encoding: &Encoding, own: Depth) -> Result<Depth, String> {
+fn working_depth(encoding: &Encoding, own: Depth) -> Result<Depth, PictureError> {
     Ok(match encoding.depth(own)? {
         written if written.bytes() <= own.bytes() => own,
         // Display values in half floats would be rounded twice on their way to linear ones.

@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::Denoiser;
 use crate::batch::Retouch;
-use crate::picture::{Encoding, Format, Picture};
+use crate::picture::{Encoding, Format, Picture, PictureError};
 
 const PAGE: &str = include_str!("compare.html");
 /// The page holds three lossless copies, and browsers give up on much more than this.
@@ -56,18 +56,21 @@ pub fn run(args: &Args) -> Outcome {
     }
     let job = single_job(&args.input, &args.output)?;
     let (treatment, model) = (args.treatment.treatment(), args.model.load()?);
-    let fail = |cause: String| job.input.error(cause);
-    let mut picture =
-        Picture::decode(&job.input.read().map_err(fail)?, treatment.max_pixels, &mut |_, layout| {
-            match treatment.crop.map_or([layout.width, layout.height], |crop| crop.size) {
-                [width, height] if width.saturating_mul(height) > MOST_PIXELS => Err(format!(
+    let fail = |cause: PictureError| job.input.error(cause);
+    let mut picture = Picture::decode(
+        &job.input.read_picture(treatment.max_pixels).map_err(fail)?,
+        treatment.max_pixels,
+        &mut |_, layout| match treatment.crop.map_or([layout.width, layout.height], |crop| crop.size) {
+            [width, height] if width.saturating_mul(height) > MOST_PIXELS => {
+                Err(PictureError::BeyondLimit(format!(
                     "{width}x{height} is beyond a page's limit of {} megapixels: choose a part with --crop",
                     MOST_PIXELS / 1_000_000
-                )),
-                _ => Ok(()),
+                )))
             }
-        })
-        .map_err(fail)?;
+            _ => Ok(()),
+        },
+    )
+    .map_err(fail)?;
     let (area, depth) = (treatment.prepare(&mut picture).map_err(fail)?, picture.layout().depth);
     let before = picture.part(area, depth).and_then(Picture::upright).map_err(fail)?;
 
@@ -92,10 +95,10 @@ pub fn run(args: &Args) -> Outcome {
     Ok(job.output.write(&[page])?)
 }
 
-fn page(name: &str, model: &str, before: Picture, after: Picture) -> Result<String, String> {
+fn page(name: &str, model: &str, before: Picture, after: Picture) -> Result<String, PictureError> {
     let noise = before.difference(&after, NOISE_GAIN)?;
     let [width, height] = before.size();
-    let embed = |picture: Picture| -> Result<String, String> {
+    let embed = |picture: Picture| -> Result<String, PictureError> {
         // Eight linear bits would show bands in the shadows.
         let bits = Some(if picture.linear { 16 } else { 8 });
         let encoding = Encoding { bits, strip: true, ..Encoding::new(Format::Png) };

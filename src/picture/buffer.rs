@@ -6,6 +6,8 @@ use std::sync::Mutex;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
+use super::PictureError;
+
 /// Page faults on fresh memory rival the cost of decoding, and a folder's pictures tend to be of one
 /// size. Spares are freed as soon as another size is wanted, so they never raise the peak.
 static SPARES: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
@@ -15,7 +17,7 @@ const COPY_BYTES: usize = 4 << 20;
 pub struct Buffer(Option<MmapMut>);
 
 impl Buffer {
-    pub fn zeroed(bytes: usize) -> Result<Self, String> {
+    pub fn zeroed(bytes: usize) -> Result<Self, PictureError> {
         let (mut buffer, used) = Self::take(bytes)?;
         if used {
             buffer.fill(0);
@@ -23,7 +25,7 @@ impl Buffer {
         Ok(buffer)
     }
 
-    pub fn copy_of(bytes: &[u8]) -> Result<Self, String> {
+    pub fn copy_of(bytes: &[u8]) -> Result<Self, PictureError> {
         let (mut buffer, _) = Self::take(bytes.len())?;
         let pieces = buffer.par_chunks_mut(COPY_BYTES).zip(bytes.par_chunks(COPY_BYTES));
         pieces.for_each(|(to, from)| to.copy_from_slice(from));
@@ -31,15 +33,14 @@ impl Buffer {
     }
 
     /// Also says whether the memory has been used before.
-    fn take(bytes: usize) -> Result<(Self, bool), String> {
+    fn take(bytes: usize) -> Result<(Self, bool), PictureError> {
         if let Ok(mut spares) = SPARES.lock() {
             match spares.iter().position(|spare| spare.len() == bytes) {
                 Some(index) => return Ok((Self(Some(spares.swap_remove(index))), true)),
                 None => spares.clear(),
             }
         }
-        let map = MmapMut::map_anon(bytes)
-            .map_err(|_| format!("not enough memory for {} MB of pixels", bytes.div_ceil(1_000_000)))?;
+        let map = MmapMut::map_anon(bytes).map_err(|_| PictureError::OutOfMemory { bytes })?;
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok((Self(Some(map)), false))

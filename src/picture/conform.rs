@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::metadata::srgb_profile;
+use super::metadata::{Lost, srgb_profile};
 use super::transfer::{to_display, to_linear};
-use super::{Alpha, Buffer, Depth, Format, Layout, Picture};
+use super::{Alpha, Buffer, Depth, Format, Layout, Picture, PictureError, Warning};
 
 impl Picture {
     /// A depth that was `chosen` by the user is no cause for a warning.
@@ -15,9 +15,9 @@ impl Picture {
         format: Format,
         depth: Depth,
         chosen: bool,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self, String> {
-        let (from, name) = (self.layout, format.name());
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self, PictureError> {
+        let from = self.layout;
         let alpha = match (from.alpha, format) {
             _ if !from.has_alpha() || !format.holds_alpha() => Alpha::None,
             (_, Format::Exr) => Alpha::Premultiplied,
@@ -26,22 +26,21 @@ impl Picture {
         };
         let to = Layout { depth, alpha, grey: from.grey && format != Format::WebP, ..from };
         if from.has_alpha() && !to.has_alpha() {
-            warnings.push(format!("{name} holds no alpha: transparent parts are laid over white"));
+            warnings.push(Warning::AlphaFlattened(format));
         }
         if from.grey && !to.grey {
-            warnings.push(format!("{name} holds no grey: written as RGB"));
-            self.metadata.icc.take().inspect(|_| self.metadata.lose("the grey ICC profile"));
+            warnings.push(Warning::GreyAsRgb(format));
+            self.metadata.icc.take().inspect(|_| self.metadata.lose(Lost::GreyIcc));
         }
         if depth < self.origin.depth && !chosen {
-            let (own, written) = (self.origin.depth.name(), depth.name());
-            warnings.push(format!("{name} holds no {own} samples: the depth is cut to {written}"));
+            warnings.push(Warning::DepthCut { format, own: self.origin.depth, written: depth });
         }
 
         // With no profile to say otherwise, readers take floats for linear and integers for sRGB.
         let described = self.metadata.icc.is_some() && format.holds_photo_metadata();
         let mut recode: Option<fn(f32) -> f32> = None;
         if self.linear && from.depth.is_float() && !depth.is_float() && !described {
-            warnings.push("linear values are encoded with the sRGB curve".into());
+            warnings.push(Warning::LinearAsSrgb);
             recode = Some(to_display);
         } else if !self.linear && format == Format::Exr && self.origin.format != Format::Exr {
             recode = Some(to_linear);
@@ -69,7 +68,7 @@ impl Picture {
             depth.store(&values, row);
         });
         if clipped.into_inner() {
-            warnings.push(format!("values above 1 or below 0 are clipped to fit {} {name}", depth.name()));
+            warnings.push(Warning::Clipped { format, depth });
         }
         Ok(Self { layout: to, samples, ..self })
     }

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::{Alpha, Buffer, Curve, Depth, Layout, Metadata, Picture};
+use super::{Alpha, Buffer, Curve, Depth, Layout, Metadata, Picture, PictureError};
 
 impl Picture {
     /// This picture less `clean`, which has its layout, as display values times `gain` around middle grey.
-    pub fn difference(&self, clean: &Self, gain: f32) -> Result<Self, String> {
+    pub fn difference(&self, clean: &Self, gain: f32) -> Result<Self, PictureError> {
         let (own, curve) = (self.layout, Curve::of(self));
         let layout = Layout { alpha: Alpha::None, depth: Depth::U8, ..own };
         let mut samples = Buffer::zeroed(layout.bytes())?;

@@ -4,11 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::Depth;
+use super::{Depth, PictureError};
 
 pub const KNOWN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR and PNM";
-pub const RAW_ADVICE: &str = "a camera RAW file, which d4r does not develop: export a 16-bit TIFF from a RAW \
-                              editor such as darktable or RawTherapee, and denoise that";
 
 const RAW_EXTENSIONS: [&str; 25] = [
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "iiq", "kdc", "mef", "mos", "mrw", "nef",
@@ -100,21 +98,20 @@ impl Format {
     }
 
     /// The error says what the file is instead, and what to do about it.
-    pub fn of_content(bytes: &[u8]) -> Result<Self, String> {
+    pub fn of_content(bytes: &[u8]) -> Result<Self, PictureError> {
         let at =
             |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
         let starts = |magics: &[&[u8]]| magics.iter().any(|magic| at(0, magic));
-        let export = |what: &str| {
-            Err(format!("{what} is not supported: export a TIFF, PNG or JPEG, and denoise that"))
-        };
+        let export =
+            |what: &str| Err(PictureError::unsupported(what, "export a TIFF, PNG or JPEG, and denoise that"));
         match bytes {
-            [] => Err("the file is empty".into()),
+            [] => Err(PictureError::EmptyFile),
             _ if starts(&[b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"\0MRM", b"FOVb"])
                 || (at(0, b"\0") && at(4, b"ftypcrx "))
                 || (at(0, b"II") && at(6, b"HEAPCCDR"))
                 || (at(0, b"II*\0") && (at(8, b"CR\x02") || at(8, b"IIII"))) =>
             {
-                Err(RAW_ADVICE.into())
+                Err(PictureError::Raw)
             }
             [0x89, b'P', b'N', b'G', ..] => Ok(Self::Png),
             [0xFF, 0xD8, 0xFF, ..] => Ok(Self::Jpeg),
@@ -129,7 +126,7 @@ impl Format {
             }
             _ if at(0, b"GIF8") => export("GIF"),
             _ if at(0, b"\xFF\x0A") || at(4, b"JXL ") => export("JPEG XL"),
-            _ => Err(format!("not a known image format: d4r reads {KNOWN_FORMATS}")),
+            _ => Err(PictureError::UnknownFormat),
         }
     }
 }
@@ -172,6 +169,6 @@ mod tests {
         for start in [b"P6\n# _HEAPCCDR", b"P6\n#ftypcrx __"] {
             assert_eq!(Format::of_content(start), Ok(Format::Pnm));
         }
-        assert_eq!(Format::of_content(b"II\x1a\0\0\0HEAPCCDR"), Err(RAW_ADVICE.into()));
+        assert_eq!(Format::of_content(b"II\x1a\0\0\0HEAPCCDR"), Err(PictureError::Raw));
     }
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use rayon::prelude::*;
 
-use super::{Buffer, Depth, Layout, Picture};
+use super::{Buffer, Depth, Layout, Picture, PictureError};
 
 /// A rectangle of pixels. Parses from `WxH+X+Y`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,16 +66,17 @@ impl Picture {
     }
 
     /// Where a part of the picture as it is shown lies among the stored pixels; all of them for `None`.
-    pub fn locate(&self, shown: Option<Crop>) -> Result<Crop, String> {
+    pub fn locate(&self, shown: Option<Crop>) -> Result<Crop, PictureError> {
         let Some(shown @ Crop { origin: [x, y], size: [width, height] }) = shown else {
             return Ok(Crop { origin: [0, 0], size: self.size() });
         };
         let orientation = Orientation::new(self.metadata.orientation());
         let [right, bottom] = self.shown_size();
         if x + width > right || y + height > bottom {
-            return Err(format!(
-                "--crop {width}x{height}+{x}+{y} reaches outside the {right}x{bottom} picture"
-            ));
+            return Err(PictureError::CropOutside {
+                crop: format!("{width}x{height}+{x}+{y}"),
+                size: [right, bottom],
+            });
         }
         Ok(orientation.stored(shown, self.size()))
     }
@@ -85,7 +86,7 @@ impl Picture {
         &self,
         Crop { origin: [x, y], size: [width, height] }: Crop,
         depth: Depth,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, PictureError> {
         let layout = Layout { width, height, depth, ..self.layout };
         if layout == self.layout {
             return Ok(self.with_samples(layout, Buffer::copy_of(&self.samples)?));
@@ -102,7 +103,7 @@ impl Picture {
     }
 
     /// Turns the pixels as the metadata asks, and makes the metadata ask no more.
-    pub fn upright(mut self) -> Result<Self, String> {
+    pub fn upright(mut self) -> Result<Self, PictureError> {
         let tag = self.metadata.orientation();
         if tag == 1 {
             return Ok(self);

@@ -6,12 +6,15 @@ mod codec;
 mod conform;
 mod depth;
 mod difference;
+mod error;
+mod file;
 mod format;
 mod geometry;
 mod metadata;
 mod read;
 mod stand_ins;
 mod transfer;
+mod warning;
 mod write;
 
 use std::path::Path;
@@ -20,10 +23,13 @@ use rayon::prelude::*;
 
 pub use atomic::write_atomically;
 pub use depth::Depth;
+pub use error::PictureError;
+pub use file::read_file;
 pub use format::{Format, KNOWN_FORMATS, has_unsupported_extension, is_picture_file};
 pub use geometry::Crop;
-pub use read::{DEFAULT_MAX_PIXELS, FileBytes};
+pub use read::DEFAULT_MAX_PIXELS;
 pub use transfer::Curve;
+pub use warning::Warning;
 pub use write::Encoding;
 
 use buffer::Buffer;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::format::KNOWN_FORMATS;
-use super::{Depth, FileError, Format, Picture, codec, write_atomically};
+use super::{Depth, FileError, Format, Picture, PictureError, Warning, codec, write_atomically};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding {
@@ -21,7 +21,7 @@ impl Encoding {
     }
 
     /// The depth at which a picture of depth `own` is written.
-    pub fn depth(&self, own: Depth) -> Result<Depth, String> {
+    pub fn depth(&self, own: Depth) -> Result<Depth, PictureError> {
         let held = self.format.depths().iter().copied();
         let fitting =
             held.filter(|depth| self.bits.is_none_or(|bits| depth.bytes() * 8 == usize::from(bits)));
@@ -33,17 +33,19 @@ impl Encoding {
         });
         nearest.ok_or_else(|| {
             let held: Vec<_> = self.format.depths().iter().map(|depth| depth.name()).collect();
-            let (format, bits) = (self.format.name(), self.bits.unwrap_or_default());
-            format!("--depth {bits} does not fit {format}, which holds {} samples", held.join(" or "))
+            PictureError::DoesNotFit {
+                what: format!("--depth {}", self.bits.unwrap_or_default()),
+                format: self.format,
+                holds: format!("{} samples", held.join(" or ")),
+            }
         })
     }
 
-    pub fn check_size(&self, [width, height]: [usize; 2]) -> Result<(), String> {
-        let (format, longest) = (self.format.name(), self.format.longest_side());
+    pub fn check_size(&self, [width, height]: [usize; 2]) -> Result<(), PictureError> {
+        let (format, longest) = (self.format, self.format.longest_side());
         if width.max(height) > longest {
-            return Err(format!(
-                "{width}x{height} does not fit {format}, which holds {longest} pixels a side"
-            ));
+            let (what, holds) = (format!("{width}x{height}"), format!("{longest} pixels a side"));
+            return Err(PictureError::DoesNotFit { what, format, holds });
         }
         Ok(())
     }
@@ -52,11 +54,13 @@ impl Encoding {
 impl Picture {
     /// Writes the format that the extension names. The file appears whole or not at all.
     pub fn write(self, path: &Path) -> Result<(), FileError> {
-        let fail = |cause| FileError::new(path, cause);
-        let format = Format::of_path(path)
-            .ok_or_else(|| fail(format!("the extension names no format: d4r writes {KNOWN_FORMATS}")))?;
+        let format = Format::of_path(path).ok_or_else(|| {
+            FileError::new(path, format!("the extension names no format: d4r writes {KNOWN_FORMATS}"))
+        })?;
         let mut warnings = Vec::new();
-        let pieces = self.encode(&Encoding::new(format), &mut warnings).map_err(fail)?;
+        let pieces = self
+            .encode(&Encoding::new(format), &mut warnings)
+            .map_err(|cause| FileError::new(path, cause))?;
         for warning in warnings {
             tracing::warn!("{}: {warning}", path.display());
         }
@@ -64,12 +68,16 @@ impl Picture {
     }
 
     /// The file, in pieces to be joined.
-    pub fn encode(mut self, encoding: &Encoding, warnings: &mut Vec<String>) -> Result<Vec<Vec<u8>>, String> {
+    pub fn encode(
+        mut self,
+        encoding: &Encoding,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Vec<u8>>, PictureError> {
         let _span = tracing::info_span!("encode").entered();
         let format = encoding.format;
         encoding.check_size(self.size())?;
         if encoding.quality.is_some() && format != Format::Jpeg {
-            warnings.push(format!("--quality has no effect: {} is written without loss", format.name()));
+            warnings.push(Warning::QualityIgnored(format));
         }
         // Viewers of other formats often ignore an EXIF orientation.
         let keeps_orientation = format == self.origin.format || matches!(format, Format::Jpeg | Format::Tiff);
@@ -87,7 +95,7 @@ impl Picture {
         let pieces = codec::encode(&mut self, encoding)?;
         let lost = self.metadata.into_left_over();
         if !lost.is_empty() {
-            warnings.push(format!("not kept in the {} output: {}", format.name(), lost.join(", ")));
+            warnings.push(Warning::NotKept { format, lost });
         }
         Ok(pieces)
     }

@@ -107,7 +107,9 @@ pub fn run(args: &Args) -> Outcome {
     let is_folder_run = args.input != Path::new("-") && args.input.is_dir();
     let EncodingArgs { format, depth: bits, quality, strip } = args.encoding;
     if let Some(format) = format.or(Format::of_path(&args.output).filter(|_| !is_folder_run)) {
-        Encoding { bits, ..Encoding::new(format) }.depth(Depth::U8).map_err(Failure::Usage)?;
+        Encoding { bits, ..Encoding::new(format) }
+            .depth(Depth::U8)
+            .map_err(|error| Failure::Usage(error.to_string()))?;
     }
     let model = args.model.load()?;
     let listing = if is_folder_run { list_folder(args)? } else { list_file(args)? };

@@ -9,31 +9,34 @@ use exr::compression::Compression;
 use exr::math::Vec2;
 use exr::meta::BlockDescription;
 use exr::meta::attribute::{self, ChannelDescription, ChannelList, IntegerBounds, LineOrder, SampleType};
-use exr::meta::header::{Header, ImageAttributes, LayerAttributes};
+use exr::meta::header::{Header, LayerAttributes};
 use half::f16;
 
-use super::{Allocate, Pieces, damaged};
-use crate::picture::metadata::Text;
-use crate::picture::{Alpha, Depth, Format, Layout, Picture};
+use super::{Allocate, Pieces};
+use crate::picture::metadata::{Lost, Text};
+use crate::picture::{Alpha, Depth, Format, Layout, Picture, PictureError};
 
 const AUTHOR: &str = "Author";
 
-pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
+pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     let fail = |error| match error {
-        exr::error::Error::NotSupported(what) => format!("OpenEXR with this is not supported: {what}"),
-        error => damaged(Format::Exr, error),
+        exr::error::Error::NotSupported(what) => {
+            PictureError::unsupported(format_args!("OpenEXR with this ({what})"), None)
+        }
+        error => PictureError::damaged(Format::Exr, error),
     };
     let reader = exr::block::read(Cursor::new(bytes), false).map_err(fail)?;
     let mut header = match reader.headers() {
         [header] if !header.deep => header.clone(),
-        [_] => return Err("deep OpenEXR is not supported".into()),
+        [_] => return Err(PictureError::unsupported("deep OpenEXR", None)),
         parts => {
-            return Err(format!("OpenEXR of {} parts is not supported: export one part a file", parts.len()));
+            let what = format!("OpenEXR of {} parts", parts.len());
+            return Err(PictureError::unsupported(what, "export one part a file"));
         }
     };
     let list = &header.channels.list;
-    let wanted =
-        find_channels(list).ok_or("OpenEXR without float R, G and B or Y channels is not supported")?;
+    let wanted = find_channels(list)
+        .ok_or_else(|| PictureError::unsupported("OpenEXR without float R, G and B or Y channels", None))?;
     let all_half = wanted.iter().all(|index| list[*index].sample_type == SampleType::F16);
     let size = [header.layer_size.0, header.layer_size.1].map(|side| side as u32);
     let mut layout =
@@ -67,12 +70,12 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> 
     };
     blocks.decompress_parallel(false, place).map_err(fail)?;
     if decoded * layout.depth.bytes() != layout.bytes() {
-        return Err(damaged(Format::Exr, "some of its rows are missing"));
+        return Err(PictureError::damaged(Format::Exr, "some of its rows are missing"));
     }
 
     let metadata = &mut picture.metadata;
     for (_, channel) in list.iter().enumerate().filter(|(index, _)| !wanted.contains(index)) {
-        metadata.lose(format!("the channel {}", channel.name));
+        metadata.lose(Lost::NamedChannel(channel.name.to_string()));
     }
     let attributes = &mut header.own_attributes;
     for (key, value) in [(Text::COMMENT, attributes.comments.take()), (AUTHOR, attributes.owner.take())] {
@@ -150,24 +153,4 @@ fn block(
             sample.copy_from_slice(&pixel[first..first + bytes]);
         }
     })
-}
-
-/// Only what places the pixels and gives their colour.
-pub fn bare_header(header: &Header) -> Header {
-    let ImageAttributes { display_window, pixel_aspect, chromaticities, .. } = header.shared_attributes;
-    Header {
-        shared_attributes: ImageAttributes {
-            pixel_aspect,
-            chromaticities,
-            ..ImageAttributes::new(display_window)
-        },
-        own_attributes: LayerAttributes::default().with_position(header.own_attributes.layer_position),
-        ..header.clone()
-    }
-}
-
-/// Whether the header says anything that another format would lose.
-pub fn has_attributes(header: &Header) -> bool {
-    header.own_attributes != LayerAttributes::default()
-        || header.shared_attributes != ImageAttributes::with_size(header.layer_size)
 }

@@ -9,20 +9,17 @@ mod pnm;
 mod tiff;
 mod webp;
 
-use std::fmt::Display;
+pub use self::jpeg::Coding as JpegCoding;
 
-pub use self::exr::{bare_header as bare_exr_header, has_attributes as has_exr_attributes};
-pub use self::jpeg::{Coding as JpegCoding, segment_name as jpeg_segment_name};
-
-use super::{Encoding, Format, Layout, Picture};
+use super::{Encoding, Format, Layout, Picture, PictureError};
 
 /// Checks a header against the limits, and gives a blank picture to decode into.
-type Allocate<'a> = dyn FnMut(Layout) -> Result<Picture, String> + 'a;
+type Allocate<'a> = dyn FnMut(Layout) -> Result<Picture, PictureError> + 'a;
 
 /// A file, in pieces that were made in parallel and need not be copied together.
 type Pieces = Vec<Vec<u8>>;
 
-pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
+pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     match format {
         Format::Png => png::decode(bytes, allocate),
         Format::Jpeg => jpeg::decode(bytes, allocate),
@@ -34,7 +31,7 @@ pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<P
 }
 
 /// The picture's layout must be one that the format holds. Takes the metadata that it writes.
-pub fn encode(picture: &mut Picture, encoding: &Encoding) -> Result<Pieces, String> {
+pub fn encode(picture: &mut Picture, encoding: &Encoding) -> Result<Pieces, PictureError> {
     let pieces = match encoding.format {
         Format::Png => png::encode(picture),
         Format::Jpeg => jpeg::encode(picture, encoding.quality),
@@ -43,11 +40,7 @@ pub fn encode(picture: &mut Picture, encoding: &Encoding) -> Result<Pieces, Stri
         Format::Exr => exr::encode(picture),
         Format::Pnm | Format::Pam => Ok(pnm::encode(picture, encoding.format == Format::Pam)),
     };
-    pieces.map_err(|cause| format!("cannot encode {}: {cause}", encoding.format.name()))
-}
-
-fn damaged(format: Format, cause: impl Display) -> String {
-    format!("truncated or damaged {}: {}", format.name(), cause.to_string().trim())
+    pieces.map_err(|cause| PictureError::Encoder { format: encoding.format, cause })
 }
 
 /// How many rows an encoder gives to one thread at a time. It does not depend on the number of

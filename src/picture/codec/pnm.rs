@@ -4,12 +4,12 @@ use image::ImageDecoder;
 use image::codecs::pnm::PnmDecoder;
 use rayon::prelude::*;
 
-use super::{Allocate, Pieces, damaged, packed, strip_rows};
+use super::{Allocate, Pieces, packed, strip_rows};
 use crate::picture::metadata::Text;
-use crate::picture::{Depth, Format, Layout, Picture};
+use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 
-pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
-    let fail = |error| damaged(Format::Pnm, error);
+pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
+    let fail = |error| PictureError::damaged(Format::Pnm, error);
     let mut rest = bytes;
     let decoder = PnmDecoder::new(&mut rest).map_err(fail)?;
     let (colour, white) = (decoder.color_type(), decoder.header().maximal_sample());
@@ -18,9 +18,10 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> 
     let mut picture = allocate(layout)?;
     decoder.read_image(&mut picture.samples).map_err(fail)?;
     if matches!(Format::of_content(rest), Ok(Format::Pnm | Format::Pam)) {
-        return Err(
-            "a PNM file of several pictures is not supported: split it into one file a picture".into()
-        );
+        return Err(PictureError::unsupported(
+            "a PNM file of several pictures",
+            "split it into one file a picture",
+        ));
     }
     picture.origin.white_level = u16::try_from(white).ok().filter(|white| !matches!(white, 255 | 65535));
 

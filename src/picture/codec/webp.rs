@@ -4,19 +4,22 @@ use std::io::Cursor;
 
 use image_webp::{ColorType, WebPDecoder, WebPEncoder};
 
-use super::{Allocate, Pieces, damaged};
-use crate::picture::{Depth, Format, Layout, Picture};
+use super::{Allocate, Pieces};
+use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 
-pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
-    let fail = |error| damaged(Format::WebP, error);
+pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
+    let fail = |error| PictureError::damaged(Format::WebP, error);
     // The lossy decoder makes up whatever is missing.
     let promised = bytes[4..].first_chunk().map_or(0, |length| u32::from_le_bytes(*length) as usize);
     if bytes.len() - 8 < promised {
-        return Err(damaged(Format::WebP, "it ends too early"));
+        return Err(PictureError::damaged(Format::WebP, "it ends too early"));
     }
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(fail)?;
     if decoder.is_animated() {
-        return Err(format!("animated WebP ({} frames) is not supported", decoder.num_frames()));
+        return Err(PictureError::unsupported(
+            format!("animated WebP ({} frames)", decoder.num_frames()),
+            None,
+        ));
     }
     let channels = 3 + usize::from(decoder.has_alpha());
     let mut picture = allocate(Layout::with_channels(decoder.dimensions().into(), channels, Depth::U8))?;

@@ -3,7 +3,7 @@
 use memchr::memmem::find;
 
 use super::directory::{self, ASCII, Directory, LONG, SHORT, UNDEFINED, tag};
-use super::{Metadata, Resolution, Text};
+use super::{Lost, Metadata, Resolution, Text};
 
 impl Metadata {
     pub const EXIF_PREFIX: &[u8] = b"Exif\0\0";
@@ -23,10 +23,10 @@ impl Metadata {
         let mut chain = directory::parse(&block).unwrap_or_default().into_iter();
         let main = chain.next().unwrap_or(Directory { damaged: true, ..Directory::default() });
         if main.damaged {
-            self.lose("damaged EXIF entries");
+            self.lose(Lost::DamagedExifEntries);
         }
         if chain.next().is_some() {
-            self.lose("the EXIF thumbnail");
+            self.lose(Lost::ExifThumbnail);
         }
         main
     }

@@ -5,9 +5,15 @@
 mod colour;
 pub mod directory;
 mod exif;
+mod exr;
+mod lost;
 pub mod photoshop;
 
 pub use colour::srgb_profile;
+pub use lost::Lost;
+
+const JPEG_APP0: u8 = 0xE0;
+const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 
 #[derive(Clone, Default)]
 pub struct Metadata {
@@ -23,9 +29,9 @@ pub struct Metadata {
     /// Only the format that these came from can hold them.
     pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
     pub jpeg_segments: Vec<(u8, Vec<u8>)>,
-    pub exr_header: Option<Box<exr::meta::header::Header>>,
-    /// The names of things that no output will get.
-    lost: Vec<String>,
+    pub exr_header: Option<Box<::exr::meta::header::Header>>,
+    /// What no output will get.
+    lost: Vec<Lost>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,15 +68,15 @@ pub struct Text {
     pub key: String,
     /// UTF-8, unless it came from a JPEG comment in some other encoding.
     pub value: Vec<u8>,
-    /// PNG's language tag and translated key, with a zero between them.
-    pub language: Option<Vec<u8>>,
+    /// The chunk that it came from, if any, which a PNG output copies.
+    pub png_chunk: Option<([u8; 4], Vec<u8>)>,
 }
 
 impl Text {
     pub const COMMENT: &str = "Comment";
 
     pub fn new(key: &str, value: impl Into<Vec<u8>>) -> Self {
-        Self { key: key.into(), value: value.into(), language: None }
+        Self { key: key.into(), value: value.into(), png_chunk: None }
     }
 
     /// For formats whose comments have no key.
@@ -84,8 +90,7 @@ impl Text {
 }
 
 impl Metadata {
-    pub fn lose(&mut self, what: impl Into<String>) {
-        let what = what.into();
+    pub fn lose(&mut self, what: Lost) {
         // A damaged file may have any number of oddities.
         if self.lost.len() < 20 && !self.lost.contains(&what) {
             self.lost.push(what);
@@ -101,23 +106,22 @@ impl Metadata {
         self.icc = old.icc.take();
         self.png_chunks = old.png_chunks;
         self.png_chunks.retain(|(kind, _)| colour::PNG_CHUNKS.contains(&kind));
-        self.exr_header = old.exr_header.map(|header| Box::new(super::codec::bare_exr_header(&header)));
-        // These are part of the picture rather than facts about it.
+        self.exr_header = old.exr_header.map(|header| Box::new(exr::bare_header(&header)));
         self.lost = old.lost;
-        self.lost.retain(|what| what.contains("gain map") || what.contains("channel"));
+        self.lost.retain(Lost::holds_pixels);
     }
 
-    /// The names of all that no encoder has taken.
-    pub fn into_left_over(mut self) -> Vec<String> {
-        let named = [
-            (self.icc.is_some(), "the ICC profile"),
-            (self.exif.is_some(), "EXIF"),
-            (self.xmp.is_some(), "XMP"),
-            (self.iptc.is_some(), "IPTC"),
-            (!self.photoshop.is_empty(), "Photoshop resources"),
-            (self.resolution.is_some(), "the resolution"),
-            (!self.text.is_empty(), "text comments"),
-            (self.exr_header.as_deref().is_some_and(super::codec::has_exr_attributes), "OpenEXR attributes"),
+    /// All that no encoder has taken.
+    pub fn into_left_over(mut self) -> Vec<Lost> {
+        let parts = [
+            (self.icc.is_some(), Lost::Icc),
+            (self.exif.is_some(), Lost::Exif),
+            (self.xmp.is_some(), Lost::Xmp),
+            (self.iptc.is_some(), Lost::Iptc),
+            (!self.photoshop.is_empty(), Lost::PhotoshopResources),
+            (self.resolution.is_some(), Lost::Resolution),
+            (!self.text.is_empty(), Lost::Text),
+            (self.exr_header.as_deref().is_some_and(exr::has_attributes), Lost::ExrAttributes),
         ];
         // Every reader assumes sRGB, and the others only hint at how to store or present the samples.
         let has_srgb = self.png_chunks.iter().any(|(kind, _)| kind == b"sRGB");
@@ -125,13 +129,17 @@ impl Metadata {
             if !(matches!(&kind, b"sRGB" | b"sBIT" | b"bKGD")
                 || has_srgb && matches!(&kind, b"gAMA" | b"cHRM"))
             {
-                self.lose(format!("the PNG chunk {}", kind.escape_ascii()));
+                self.lose(Lost::PngChunk(kind));
             }
         }
         for (marker, data) in std::mem::take(&mut self.jpeg_segments) {
-            self.lose(super::codec::jpeg_segment_name(marker, &data));
+            self.lose(if data.starts_with(EXTENDED_XMP) {
+                Lost::ExtendedXmp
+            } else {
+                Lost::JpegSegment(marker - JPEG_APP0)
+            });
         }
-        let present = named.into_iter().filter(|(present, _)| *present).map(|(_, name)| name.to_owned());
+        let present = parts.into_iter().filter_map(|(present, what)| present.then_some(what));
         present.chain(self.lost).collect()
     }
 }

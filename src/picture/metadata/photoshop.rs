@@ -1,6 +1,6 @@
 //! Photoshop's image resources, which is where JPEG and PNG keep IPTC.
 
-use super::Metadata;
+use super::{Lost, Metadata};
 
 const SIGNATURE: &[u8] = b"8BIM";
 const IPTC: [u8; 2] = [4, 4];
@@ -18,7 +18,7 @@ impl Metadata {
             bytes = rest;
         }
         if bytes.iter().any(|byte| *byte != 0) {
-            self.lose("damaged Photoshop resources");
+            self.lose(Lost::DamagedPhotoshopResources);
         }
     }
 

@@ -4,7 +4,7 @@ use memchr::memmem::find;
 
 use super::segments::{APP0, CAPACITY, COMMENT, Segment, append};
 use crate::picture::metadata::directory::tag;
-use crate::picture::metadata::{Metadata, Resolution, Text, Unit};
+use crate::picture::metadata::{Lost, Metadata, Resolution, Text, Unit};
 
 const APP1: u8 = APP0 + 1;
 const APP2: u8 = APP0 + 2;
@@ -15,7 +15,6 @@ const APP15: u8 = APP0 + 15;
 
 const JFIF: &[u8] = b"JFIF\0";
 const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
-const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 const ICC: &[u8] = b"ICC_PROFILE\0";
 const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 const ISO_GAIN_MAP: &[u8] = b"urn:iso:std:iso:ts:21496:-1";
@@ -27,14 +26,6 @@ pub fn is_only_metadata(segment: &Segment) -> bool {
     let names_components = segment.data.starts_with(JFIF) || segment.data.starts_with(b"Adobe");
     matches!(segment.marker, APP0..=APP15 | COMMENT)
         && !(matches!(segment.marker, APP0 | APP14) && names_components)
-}
-
-pub fn segment_name(marker: u8, data: &[u8]) -> String {
-    if data.starts_with(EXTENDED_XMP) {
-        "extended XMP".into()
-    } else {
-        format!("the JPEG segment APP{}", marker - APP0)
-    }
 }
 
 pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
@@ -51,9 +42,7 @@ pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
             APP2 if data.starts_with(ICC) => icc_parts.extend(data[ICC.len()..].split_first_chunk::<2>()),
             // These point into the trailer, which is not kept.
             APP2 if data.starts_with(b"MPF\0") || data.starts_with(ISO_GAIN_MAP) => {}
-            APP11 if data.starts_with(b"JP") => {
-                metadata.lose("content credentials, which sign the old pixels")
-            }
+            APP11 if data.starts_with(b"JP") => metadata.lose(Lost::ContentCredentials),
             APP13 if data.starts_with(PHOTOSHOP) => resources.extend(&data[PHOTOSHOP.len()..]),
             APP14 if data.starts_with(b"Adobe") => {}
             COMMENT => metadata.text.push(Text::new(Text::COMMENT, data.strip_suffix(&[0]).unwrap_or(data))),
@@ -65,7 +54,7 @@ pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
     icc_parts.sort_by_key(|([number, _], _)| *number);
     if let Some(([_, count], _)) = icc_parts.first() {
         if usize::from(*count) > icc_parts.len() {
-            metadata.lose("the incomplete ICC profile");
+            metadata.lose(Lost::IncompleteIcc);
         } else {
             icc_parts.dedup_by_key(|([number, _], _)| *number);
             metadata.icc = Some(icc_parts.iter().flat_map(|(_, part)| *part).copied().collect());
@@ -75,10 +64,9 @@ pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
         let signs = [&b"hdrgm:"[..], b"HDRGainMap", b"hdrgainmap", ISO_GAIN_MAP];
         let places = [trailer, metadata.xmp.as_deref().unwrap_or_default()];
         if signs.iter().any(|sign| places.iter().any(|place| find(place, sign).is_some())) {
-            metadata.lose("the HDR gain map");
+            metadata.lose(Lost::GainMap);
         } else {
-            metadata
-                .lose(format!("{} bytes after the picture (a preview, gain map or video)", trailer.len()));
+            metadata.lose(Lost::Trailer(trailer.len()));
         }
     }
     metadata
@@ -112,7 +100,7 @@ pub fn write(metadata: &mut Metadata, file: &mut Vec<u8>) {
                 field.bytes.len() <= 4096
             });
             if dropped {
-                metadata.lose("the maker note or other large EXIF entries");
+                metadata.lose(Lost::LargeExifEntries);
             }
         });
     }

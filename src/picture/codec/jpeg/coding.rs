@@ -2,11 +2,35 @@
 
 use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, QuantizationTableType, SamplingFactor};
 
-use super::segments::{self, QUANTISATION, Segment};
+use super::segments::{QUANTISATION, Segment};
 use crate::picture::Layout;
 
 /// The least quality of an output, unless `--quality` says otherwise.
 const DEFAULT_QUALITY: u8 = 95;
+/// Its steps for luma and for chroma: a tenth of those in the standard's annex K.
+#[rustfmt::skip]
+const DEFAULT_STEPS: [[u16; 64]; 2] = [
+    [
+         2,  1,  1,  2,  2,  4,  5,  6,
+         1,  1,  1,  2,  3,  6,  6,  6,
+         1,  1,  2,  2,  4,  6,  7,  6,
+         1,  2,  2,  3,  5,  9,  8,  6,
+         2,  2,  4,  6,  7, 11, 10,  8,
+         2,  4,  6,  6,  8, 10, 11,  9,
+         5,  6,  8,  9, 10, 12, 12, 10,
+         7,  9, 10, 10, 11, 10, 10, 10,
+    ],
+    [
+         2,  2,  2,  5, 10, 10, 10, 10,
+         2,  2,  3,  7, 10, 10, 10, 10,
+         2,  3,  6, 10, 10, 10, 10, 10,
+         5,  7, 10, 10, 10, 10, 10, 10,
+        10, 10, 10, 10, 10, 10, 10, 10,
+        10, 10, 10, 10, 10, 10, 10, 10,
+        10, 10, 10, 10, 10, 10, 10, 10,
+        10, 10, 10, 10, 10, 10, 10, 10,
+    ],
+];
 
 #[derive(Clone)]
 pub struct Coding {
@@ -51,17 +75,9 @@ impl Coding {
         let subsampling = input.filter(|_| !grey).map_or([1, 1], |input| input.subsampling);
         let mut coding = Self { tables: None, quality: quality.unwrap_or(DEFAULT_QUALITY), subsampling };
         if let Some([luma, chroma]) = input.filter(|_| quality.is_none()).and_then(|input| input.tables) {
-            coding.tables =
-                coding.standard_tables().map(|tables| [finer(luma, tables[0]), finer(chroma, tables[1])]);
+            coding.tables = Some([finer(luma, DEFAULT_STEPS[0]), finer(chroma, DEFAULT_STEPS[1])]);
         }
         coding
-    }
-
-    /// The encoder shows its tables only in the files that it writes.
-    fn standard_tables(&self) -> Option<[[u16; 64]; 2]> {
-        let file = self.encode(&[0; 3], &Layout::with_channels([1, 1], 3, crate::picture::Depth::U8)).ok()?;
-        let (segments, _) = segments::split(&file)?;
-        Self::read(&segments, segments.iter().find(|segment| segment.is_frame())?.data.get(6..)?)?.tables
     }
 
     /// The pixels that are coded together: what the standard calls a minimum coded unit.
@@ -103,4 +119,20 @@ fn zigzag() -> impl Iterator<Item = usize> {
             },
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::picture::Depth;
+    use crate::picture::codec::jpeg::segments::split;
+
+    #[test]
+    fn the_default_steps_are_the_encoders() {
+        let layout = Layout::with_channels([1, 1], 3, Depth::U8);
+        let file = Coding::for_output(None, None, false).encode(&[0; 3], &layout).unwrap();
+        let (segments, _) = split(&file).unwrap();
+        let frame = segments.iter().find(|segment| segment.is_frame()).unwrap();
+        assert_eq!(Coding::read(&segments, &frame.data[6..]).unwrap().tables, Some(DEFAULT_STEPS));
+    }
 }

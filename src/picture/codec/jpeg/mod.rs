@@ -9,27 +9,35 @@ use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
 
-pub use application::segment_name;
 pub use coding::Coding;
 
-use super::{Allocate, Pieces, damaged, strip_rows};
-use crate::picture::{Depth, Format, Layout, Picture};
+use super::{Allocate, Pieces, strip_rows};
+use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 use segments::{
     BASELINE_FRAME, END, FIRST_RESTART, PROGRESSIVE_FRAME, RESTART_INTERVAL, SCAN, START, Segment, append,
 };
 
-pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
-    let fail = |cause| damaged(Format::Jpeg, cause);
+pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
+    let fail = |cause| PictureError::damaged(Format::Jpeg, cause);
     let (segments, trailer) = segments::split(bytes).ok_or_else(|| fail("it ends too early"))?;
     let frame = segments.iter().find(|segment| segment.is_frame()).ok_or_else(|| fail("it has no frame"))?;
     let Some((&[bits, h1, h0, w1, w0, channels], components)) = frame.data.split_first_chunk() else {
         return Err(fail("its frame header is too short"));
     };
     match (bits, channels) {
-        (_, 4) => return Err("CMYK JPEG is not supported: convert it to RGB with its profile first".into()),
+        (_, 4) => {
+            return Err(PictureError::unsupported("CMYK JPEG", "convert it to RGB with its profile first"));
+        }
         (8, 1 | 3) if !matches!(frame.marker, 0xC3..) => {}
-        (8, 1 | 3) => return Err("lossless, hierarchical or arithmetic JPEG is not supported".into()),
-        _ => return Err(format!("JPEG with {channels} channels of {bits} bits is not supported")),
+        (8, 1 | 3) => {
+            return Err(PictureError::unsupported("lossless, hierarchical or arithmetic JPEG", None));
+        }
+        _ => {
+            return Err(PictureError::unsupported(
+                format!("JPEG with {channels} channels of {bits} bits"),
+                None,
+            ));
+        }
     }
     if frame.marker == PROGRESSIVE_FRAME
         && segments.iter().map(finished_coefficients).sum::<usize>() < 64 * usize::from(channels)
@@ -51,7 +59,7 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> 
     bare.extend([0xFF, END]);
     let colour = if picture.layout.grey { ColorSpace::Luma } else { ColorSpace::RGB };
     decode_pixels(&bare, Some(colour), size.map(|side| side as usize), &mut picture.samples)
-        .map_err(|cause| damaged(Format::Jpeg, cause))?;
+        .map_err(|cause| PictureError::damaged(Format::Jpeg, cause))?;
     Ok(picture)
 }
 

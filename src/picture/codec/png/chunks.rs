@@ -1,7 +1,7 @@
 //! The chunks of a PNG that are not pixels.
 
 use super::{deflate, text};
-use crate::picture::metadata::{Metadata, Resolution, Unit};
+use crate::picture::metadata::{Lost, Metadata, Resolution, Unit};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// What a file's compressed profiles and text may expand to, together.
@@ -35,7 +35,7 @@ pub fn read_metadata(file: &[u8]) -> Option<Metadata> {
             _ => {
                 let intact = crc32fast::hash(checked).to_be_bytes() == *checksum;
                 if !intact || read_chunk(&mut metadata, kind, data, &mut allowance).is_none() {
-                    metadata.lose(format!("the damaged or oversized PNG chunk {}", kind.escape_ascii()));
+                    metadata.lose(Lost::DamagedPngChunk(*kind));
                 }
             }
         }
@@ -56,12 +56,12 @@ fn read_chunk(metadata: &mut Metadata, kind: &[u8; 4], data: &[u8], allowance: &
             metadata.resolution =
                 resolution([x, y].map(|count| u32::from_be_bytes(count).into()), is_metric == 1);
         }
-        b"gmAP" | b"gdAT" => metadata.lose("the HDR gain map"),
+        b"gmAP" | b"gdAT" => metadata.lose(Lost::GainMap),
         b"sRGB" | b"gAMA" | b"cHRM" | b"cICP" | b"mDCV" | b"cLLI" | b"sBIT" | b"bKGD" | b"tIME" | b"sCAL" => {
             metadata.png_chunks.push((*kind, data.to_vec()));
         }
         _ if safe_to_copy => metadata.png_chunks.push((*kind, data.to_vec())),
-        _ => metadata.lose(format!("the PNG chunk {}", kind.escape_ascii())),
+        _ => metadata.lose(Lost::PngChunk(*kind)),
     }
     Some(())
 }

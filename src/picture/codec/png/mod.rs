@@ -8,27 +8,30 @@ use std::io::Cursor;
 use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
-use super::{Allocate, Pieces, damaged, deflate, packed, strip_rows};
-use crate::picture::{Depth, Format, Layout, Picture};
+use super::{Allocate, Pieces, deflate, packed, strip_rows};
+use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 use chunks::{SIGNATURE, chunk};
 
 const PAETH: u8 = 4;
 
-pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, String> {
-    let fail = |error| damaged(Format::Png, error);
+pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
+    let fail = |error| PictureError::damaged(Format::Png, error);
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: 1 << 30 });
     decoder.set_transformations(png::Transformations::EXPAND);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let mut reader = decoder.read_info().map_err(fail)?;
     if let Some(animation) = reader.info().animation_control {
-        return Err(format!("animated PNG ({} frames) is not supported", animation.num_frames));
+        return Err(PictureError::unsupported(
+            format!("animated PNG ({} frames)", animation.num_frames),
+            None,
+        ));
     }
     let (colour, bits) = reader.output_color_type();
     let depth = if bits == png::BitDepth::Sixteen { Depth::U16 } else { Depth::U8 };
     let mut picture = allocate(Layout::with_channels(reader.info().size().into(), colour.samples(), depth))?;
-    picture.metadata =
-        chunks::read_metadata(bytes).ok_or_else(|| damaged(Format::Png, "it ends too early"))?;
+    picture.metadata = chunks::read_metadata(bytes)
+        .ok_or_else(|| PictureError::damaged(Format::Png, "it ends too early"))?;
     reader.next_frame(&mut picture.samples).map_err(fail)?;
     picture.samples.par_chunks_mut(1 << 20).for_each(|samples| depth.reorder(samples, true));
 

@@ -13,36 +13,30 @@ pub fn split_at_zero(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((&bytes[..at], &bytes[at + 1..]))
 }
 
+/// PNG defines keys, and the text of `tEXt` and `zTXt`, as Latin-1.
 fn from_latin1(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char::from).collect()
-}
-
-fn to_latin1(text: &str) -> Option<Vec<u8>> {
-    text.chars().map(|letter| u8::try_from(letter).ok()).collect()
 }
 
 pub fn read(metadata: &mut Metadata, kind: &[u8; 4], data: &[u8], allowance: &mut usize) -> Option<()> {
     let (key, rest) = split_at_zero(data)?;
     let key = from_latin1(key);
-    let (stored, language) = match kind {
-        b"tEXt" => (rest.to_vec(), None),
-        b"zTXt" => (deflate::decompress(rest.get(1..)?, allowance)?, None),
+    let stored = match kind {
+        b"tEXt" => rest.to_vec(),
+        b"zTXt" => deflate::decompress(rest.get(1..)?, allowance)?,
         _ => {
             let ([compressed, _], rest) = rest.split_first_chunk()?;
+            // A language tag and a translated key come first.
             let value = split_at_zero(split_at_zero(rest)?.1)?.1;
-            let language = rest[..rest.len() - value.len() - 1].to_vec();
-            (
-                if *compressed == 0 { value.to_vec() } else { deflate::decompress(value, allowance)? },
-                Some(language),
-            )
+            if *compressed == 0 { value.to_vec() } else { deflate::decompress(value, allowance)? }
         }
     };
     match key.strip_prefix(RAW_PROFILE).map(str::to_ascii_lowercase).as_deref() {
         _ if key == XMP_KEY => metadata.xmp = Some(stored),
         Some("exif" | "app1" | "xmp" | "iptc" | "8bim") => read_raw_profile(metadata, &key, &stored)?,
         _ => {
-            let value = if language.is_some() { stored } else { from_latin1(&stored).into_bytes() };
-            metadata.text.push(Text { key, value, language });
+            let value = if kind == b"iTXt" { stored } else { from_latin1(&stored).into_bytes() };
+            metadata.text.push(Text { key, value, png_chunk: Some((*kind, data.to_vec())) });
         }
     }
     Some(())
@@ -77,13 +71,34 @@ pub fn write(metadata: &mut Metadata) -> Result<Vec<Vec<u8>>, String> {
         let text = deflate::compress(format!("\n{name}\n{:8}\n{digits}", resources.len()).as_bytes())?;
         chunks.push(chunk(b"zTXt", &[RAW_PROFILE.as_bytes(), name.as_bytes(), &[0, 0], &text]));
     }
-    for Text { key, value, language } in metadata.text.drain(..) {
-        let key = to_latin1(&key).unwrap_or_default();
-        let latin1 = std::str::from_utf8(&value).map_or_else(|_| Some(value.clone()), to_latin1);
-        chunks.push(match (latin1, language) {
-            (Some(latin1), None) => chunk(b"tEXt", &[&key, &[0], &latin1]),
-            (_, language) => chunk(b"iTXt", &[&key, &[0; 3], &language.unwrap_or(vec![0]), &[0], &value]),
+    for Text { key, value, png_chunk } in metadata.text.drain(..) {
+        chunks.push(match png_chunk {
+            Some((kind, data)) => chunk(&kind, &[&data]),
+            // Other formats' comments keep their bytes. `tEXt` takes any, but would garble UTF-8.
+            None if !value.is_ascii() && str::from_utf8(&value).is_ok() => {
+                chunk(b"iTXt", &[key.as_bytes(), &[0; 5], &value])
+            }
+            None => chunk(b"tEXt", &[key.as_bytes(), &[0], &value]),
         });
     }
     Ok(chunks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_keeps_its_bytes_whatever_their_encoding() {
+        let mut metadata = Metadata::default();
+        let own = [(b"tEXt", &b"Titl\xe9\0caf\xe9"[..]), (b"iTXt", "Title\0\0\0de\0Titel\0Größe".as_bytes())];
+        own.iter().for_each(|(kind, data)| read(&mut metadata, kind, data, &mut 0).unwrap());
+        let comments = Vec::from_iter(metadata.text.iter().map(Text::as_comment));
+        assert_eq!(comments, ["Titlé: café".as_bytes(), "Title: Größe".as_bytes()]);
+
+        metadata.text.extend([Text::new("A", b"caf\xe9"), Text::new("B", "夜景")]);
+        let foreign = [(b"tEXt", &b"A\0caf\xe9"[..]), (b"iTXt", "B\0\0\0\0\0夜景".as_bytes())];
+        let expected = own.iter().chain(&foreign).map(|(kind, data)| chunk(kind, &[data]));
+        assert_eq!(write(&mut metadata).unwrap(), Vec::from_iter(expected));
+    }
 }

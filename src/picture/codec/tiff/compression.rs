@@ -3,6 +3,7 @@
 use weezl::{BitOrder, LzwStatus};
 use zune_core::colorspace::ColorSpace;
 
+use crate::picture::PictureError;
 use crate::picture::codec::{deflate, jpeg, packed};
 
 pub const DEFLATE: u64 = 8;
@@ -17,7 +18,7 @@ pub enum Compression<'a> {
 }
 
 impl<'a> Compression<'a> {
-    pub fn new(code: u64, tables: &'a [u8], to_rgb: bool) -> Result<Self, String> {
+    pub fn new(code: u64, tables: &'a [u8], to_rgb: bool) -> Result<Self, PictureError> {
         match code {
             1 => Ok(Self::None),
             4 => Ok(Self::Fax4),
@@ -25,7 +26,10 @@ impl<'a> Compression<'a> {
             7 => Ok(Self::Jpeg { tables, to_rgb }),
             DEFLATE | 32946 => Ok(Self::Deflate),
             32773 => Ok(Self::PackBits),
-            _ => Err(format!("TIFF compression {code} is not supported: export with deflate, LZW or none")),
+            _ => Err(PictureError::unsupported(
+                format!("TIFF compression {code}"),
+                "export with deflate, LZW or none",
+            )),
         }
     }
 

@@ -8,9 +8,9 @@ use super::{
     BLACK_IS_ZERO, CMYK, FLOAT, PALETTE, PREMULTIPLIED_ALPHA, RGB, STRAIGHT_ALPHA, UNSIGNED, WHITE_IS_ZERO,
     YCBCR,
 };
-use crate::picture::codec::{damaged, packed};
+use crate::picture::codec::packed;
 use crate::picture::metadata::directory::{Directory, tag};
-use crate::picture::{Alpha, Depth, Format, Layout};
+use crate::picture::{Alpha, Depth, Format, Layout, PictureError};
 
 /// A strip is a tile as wide as the picture, but for the last, which stops at the picture's end.
 pub struct Storage<'a> {
@@ -33,9 +33,10 @@ pub struct Storage<'a> {
 }
 
 impl<'a> Storage<'a> {
-    pub fn new(page: &'a Directory) -> Result<Self, String> {
-        let fail = |cause: &str| damaged(Format::Tiff, cause);
-        let unsupported = |what: &str| format!("TIFF with {what} is not supported: export it as RGB or grey");
+    pub fn new(page: &'a Directory) -> Result<Self, PictureError> {
+        let fail = |cause: &str| PictureError::damaged(Format::Tiff, cause);
+        let unsupported =
+            |what: &str| PictureError::unsupported(format!("TIFF with {what}"), "export it as RGB or grey");
         let number = |tag, default: u64| page.number(tag).unwrap_or(default).min(u32::MAX.into()) as usize;
         let (bits, channels) = (number(tag::BITS_PER_SAMPLE, 1), number(tag::SAMPLES_PER_PIXEL, 1));
         let photometric =
@@ -63,9 +64,12 @@ impl<'a> Storage<'a> {
             (FLOAT, 16) => Depth::F16,
             (FLOAT, 32) => Depth::F32,
             (UNSIGNED | FLOAT, _) => {
-                return Err(format!("{bits}-bit TIFF is not supported: export 16-bit or 32-bit float"));
+                return Err(PictureError::unsupported(
+                    format!("{bits}-bit TIFF"),
+                    "export 16-bit or 32-bit float",
+                ));
             }
-            _ => return Err("TIFF with signed or complex samples is not supported".into()),
+            _ => return Err(PictureError::unsupported("TIFF with signed or complex samples", None)),
         };
         let alpha = match page.number(tag::EXTRA_SAMPLES) {
             _ if channels == colours => Alpha::None,
@@ -107,7 +111,10 @@ impl<'a> Storage<'a> {
         let predicts = matches!(compression, Compression::Lzw | Compression::Deflate);
         let predictor = page.number(tag::PREDICTOR).filter(|_| predicts).unwrap_or(1);
         if predictor > 3 || predictor > 1 && bits != depth.bytes() * 8 {
-            return Err(format!("TIFF predictor {predictor} is not supported at {bits} bits"));
+            return Err(PictureError::unsupported(
+                format!("TIFF predictor {predictor} at {bits} bits"),
+                None,
+            ));
         }
         Ok(Self {
             layout,
@@ -135,7 +142,7 @@ impl<'a> Storage<'a> {
         self.channels - self.used
     }
 
-    pub fn decode(&self, file: &[u8], samples: &mut [u8]) -> Result<(), String> {
+    pub fn decode(&self, file: &[u8], samples: &mut [u8]) -> Result<(), PictureError> {
         let Layout { width, height, .. } = self.layout;
         let [across, down] = [width.div_ceil(self.tile[0]), height.div_ceil(self.tile[1])];
         let bands = samples.par_chunks_mut(self.tile[1].min(height) * self.layout.row_bytes());
@@ -158,8 +165,9 @@ impl<'a> Storage<'a> {
         index: usize,
         [column, plane]: [usize; 2],
         rows: &mut [u8],
-    ) -> Result<(), String> {
-        let fail = || damaged(Format::Tiff, format_args!("strip or tile {index} cannot be read"));
+    ) -> Result<(), PictureError> {
+        let fail =
+            || PictureError::damaged(Format::Tiff, format_args!("strip or tile {index} cannot be read"));
         let stored = self.offsets.get(index).and_then(|offset| {
             let rest = file.get(usize::try_from(*offset).ok()?..)?;
             self.lengths.get(index).map_or(Some(rest), |length| rest.get(..usize::try_from(*length).ok()?))
@@ -181,8 +189,8 @@ impl<'a> Storage<'a> {
             rows.par_chunks_mut(row_bytes).with_min_len(64).for_each(|row| self.coding.decode(row));
             return Ok(());
         }
-        let mut tile = bytemuck::try_zeroed_vec(stored_row_bytes * size[1])
-            .map_err(|()| "not enough memory for one strip or tile")?;
+        let bytes = stored_row_bytes * size[1];
+        let mut tile = bytemuck::try_zeroed_vec(bytes).map_err(|()| PictureError::OutOfMemory { bytes })?;
         self.compression.expand(stored, size, &mut tile).ok_or_else(fail)?;
         for (stored, row) in tile.chunks_exact_mut(stored_row_bytes).zip(rows.chunks_exact_mut(row_bytes)) {
             let pixels = &mut row[column * self.tile[0] * self.layout.pixel_bytes()..];

@@ -1,0 +1,43 @@
+//! The ways in which an output holds less than its input did.
+
+use std::fmt;
+
+use super::metadata::Lost;
+use super::{Depth, Format};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Warning {
+    QualityIgnored(Format),
+    AlphaFlattened(Format),
+    GreyAsRgb(Format),
+    DepthCut { format: Format, own: Depth, written: Depth },
+    LinearAsSrgb,
+    Clipped { format: Format, depth: Depth },
+    NotKept { format: Format, lost: Vec<Lost> },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::QualityIgnored(format) => {
+                write!(f, "--quality has no effect: {} is written without loss", format.name())
+            }
+            Self::AlphaFlattened(format) => {
+                write!(f, "{} holds no alpha: transparent parts are laid over white", format.name())
+            }
+            Self::GreyAsRgb(format) => write!(f, "{} holds no grey: written as RGB", format.name()),
+            Self::DepthCut { format, own, written } => {
+                let (format, own, written) = (format.name(), own.name(), written.name());
+                write!(f, "{format} holds no {own} samples: the depth is cut to {written}")
+            }
+            Self::LinearAsSrgb => f.write_str("linear values are encoded with the sRGB curve"),
+            Self::Clipped { format, depth } => {
+                write!(f, "values above 1 or below 0 are clipped to fit {} {}", depth.name(), format.name())
+            }
+            Self::NotKept { format, lost } => {
+                let names: Vec<_> = lost.iter().map(Lost::to_string).collect();
+                write!(f, "not kept in the {} output: {}", format.name(), names.join(", "))
+            }
+        }
+    }
+}
