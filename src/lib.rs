@@ -11,17 +11,25 @@
 //! ```
 
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "default"), allow(unused, reason = "shared parts serve features that are off"))]
 
 mod backend;
+#[cfg(feature = "cli")]
 mod batch;
+#[cfg(feature = "cli")]
 mod cli;
 mod engine;
 mod error;
 mod model;
 mod picture;
+#[cfg(feature = "cli")]
 mod score;
+#[cfg(feature = "cli")]
+mod squares;
+#[cfg(feature = "tune")]
 mod train;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
 pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Sample, Settings};

@@ -1,4 +1,4 @@
-// Widynski's Squares generator: the twin of src/backend/tensor/squares.rs.
+// Widynski's Squares generator: the twin of src/squares.rs.
 
 FUNCTION u64 squares_round(u64 state, u64 weyl) {
     u64 sum = state * state + weyl;

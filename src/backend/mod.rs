@@ -1,12 +1,16 @@
 //! Back ends: each runs a plan on one kind of device, and knows nothing of files.
 
 pub mod cpu;
+#[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
 mod fused;
 #[cfg(target_os = "macos")]
 pub mod metal;
 mod plan;
+#[cfg(any(feature = "tune", target_os = "macos"))]
 pub mod tensor;
+#[cfg(feature = "vulkan")]
 pub mod vulkan;
 
 use std::time::Duration;

@@ -13,6 +13,7 @@ mod noise;
 mod progress;
 mod report;
 mod shared_args;
+#[cfg(feature = "tune")]
 mod tune;
 
 use std::process::ExitCode;
@@ -54,6 +55,7 @@ enum Command {
     /// Write a before-and-after page
     Compare(compare::Args),
     /// Fine-tune a model on your own pictures
+    #[cfg(feature = "tune")]
     Tune(tune::Args),
     /// Add reproducible noise to a picture
     Noise(noise::Args),
@@ -77,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Bench(args) => bench::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Compare(args) => compare::run(args),
+        #[cfg(feature = "tune")]
         Command::Tune(args) => tune::run(args),
         Command::Noise(args) => noise::run(args),
         Command::Devices(args) => devices::run(args),

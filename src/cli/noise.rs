@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::failure::{Failure, Outcome};
 use super::shared_args::parse_sigma;
 use crate::picture::Picture;
-use crate::train::squares;
+use crate::squares;
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Example:\n  d4r noise a.clean.png a.noisy.png --sigma 25 --seed 1")]

@@ -8,7 +8,7 @@ mod denoiser;
 mod options;
 mod passes;
 mod survey;
-#[cfg(test)]
+#[cfg(all(test, feature = "tune"))]
 mod tensor_tests;
 mod tiling;
 
@@ -19,4 +19,6 @@ pub use candidate::test_picture;
 pub use denoiser::{Denoiser, Report};
 pub use options::{Device, DeviceOptions, Kernels, Settings};
 pub use survey::{Api, Found};
+#[cfg(feature = "tune")]
+pub use survey::{tensor_kernels, tuning_devices};
 pub use tiling::Tiler;

@@ -4,8 +4,8 @@ use super::candidate::Candidate;
 use super::{Device, DeviceOptions, Kernels};
 use crate::backend::Fault;
 use crate::backend::cpu::{self, CpuBackend};
-use crate::backend::cuda::{self, CudaBackend};
-use crate::backend::vulkan::{self, VulkanBackend};
+#[cfg(feature = "tune")]
+use crate::backend::tensor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -63,10 +63,17 @@ impl Api {
     /// Its devices, best first.
     pub fn find(self, kernels: Kernels) -> Result<Vec<Found>, Fault> {
         let found = match self {
+            #[cfg(feature = "cuda")]
             Self::Cuda => find_cuda()?,
+            #[cfg(target_os = "macos")]
             Self::Metal => find_metal()?,
+            #[cfg(not(target_os = "macos"))]
+            Self::Metal => return Err(Fault::Device("Metal needs macOS".into())),
+            #[cfg(feature = "vulkan")]
             Self::Vulkan => find_vulkan(kernels)?,
             Self::Cpu => vec![find_cpu()],
+            #[cfg(not(all(feature = "cuda", feature = "vulkan")))]
+            _ => return Err(Fault::Device(format!("d4r was built without its `{}` feature", self.name()))),
         };
         if found.is_empty() {
             return Err(Fault::Device("no device was found".into()));
@@ -75,20 +82,21 @@ impl Api {
     }
 }
 
-/// What to try, in order. A slower API is not even loaded until the faster ones have failed.
-pub fn ladder(options: &DeviceOptions) -> Result<Ladder, Fault> {
-    let kernels = options.kernels;
-    let (api, index) = match options.device {
+/// The devices to try, in order: the one that is named, or for [`Device::Auto`] the real ones of `apis`.
+/// A slower API is not even loaded until the faster ones have been passed over.
+fn choose(
+    device: Device,
+    apis: &'static [Api],
+    kernels: Kernels,
+) -> Result<Box<dyn Iterator<Item = Found> + Send>, Fault> {
+    let (api, index) = match device {
         Device::Auto => {
-            // Whoever asks for particular Vulkan shaders wants Vulkan.
-            let apis =
-                Api::ALL.into_iter().skip_while(move |&api| kernels != Kernels::Auto && api != Api::Vulkan);
-            let found = apis.flat_map(move |api| {
+            let found = apis.iter().flat_map(move |api| {
                 api.find(kernels)
                     .inspect_err(|fault| tracing::info!("{}: {fault}", api.name()))
                     .unwrap_or_default()
             });
-            return Ok(Box::new(found.filter(|found| !found.software).flat_map(|found| found.candidates)));
+            return Ok(Box::new(found.filter(|found| !found.software)));
         }
         Device::Cpu => (Api::Cpu, None),
         Device::Metal => (Api::Metal, None),
@@ -98,16 +106,41 @@ pub fn ladder(options: &DeviceOptions) -> Result<Ladder, Fault> {
     let all = api.find(kernels)?;
     let listed =
         all.iter().map(|found| format!("{} ({})", found.device, found.name)).collect::<Vec<_>>().join(", ");
-    let found = all.into_iter().find(|found| index.is_none() || found.device == options.device);
+    let found = all.into_iter().find(|found| index.is_none() || found.device == device);
     let found = found.ok_or_else(|| Fault::Device(format!("there is no such device; found {listed}")))?;
-    match found.limitation {
-        Some(reason) if found.candidates.is_empty() => return Err(Fault::Device(reason)),
+    match &found.limitation {
+        Some(reason) if found.candidates.is_empty() => return Err(Fault::Device(reason.clone())),
         Some(reason) if kernels == Kernels::Khr => {
             tracing::warn!("{} uses plain shaders: {reason}", found.device)
         }
         _ => {}
     }
-    Ok(Box::new(found.candidates.into_iter()))
+    Ok(Box::new(std::iter::once(found)))
+}
+
+/// What to denoise on, in order.
+pub fn ladder(options: &DeviceOptions) -> Result<Ladder, Fault> {
+    // Whoever asks for particular Vulkan shaders wants Vulkan.
+    let apis: &[Api] = if options.kernels == Kernels::Auto { &Api::ALL } else { &[Api::Vulkan, Api::Cpu] };
+    Ok(Box::new(choose(options.device, apis, options.kernels)?.flat_map(|found| found.candidates)))
+}
+
+/// What to tune on, in order. Never empty.
+#[cfg(feature = "tune")]
+pub fn tuning_devices(device: Device) -> Result<impl Iterator<Item = Device>, Fault> {
+    Ok(choose(device, &[Api::Cuda, Api::Metal, Api::Cpu], Kernels::Auto)?.map(|found| found.device))
+}
+
+#[cfg(feature = "tune")]
+pub fn tensor_kernels(device: Device) -> Result<Box<dyn tensor::TensorKernels>, Fault> {
+    match device {
+        Device::Cpu => Ok(Box::new(tensor::cpu::CpuKernels::default())),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(index) => tensor::cuda::kernels(index.unwrap_or(0)),
+        #[cfg(target_os = "macos")]
+        Device::Metal => crate::backend::metal::kernels(),
+        _ => Err(Fault::Device("it has no kernels for tuning".into())),
+    }
 }
 
 fn find_cpu() -> Found {
@@ -121,7 +154,9 @@ fn find_cpu() -> Found {
     Found::with(candidate, "CPU", None)
 }
 
+#[cfg(feature = "vulkan")]
 fn find_vulkan(kernels: Kernels) -> Result<Vec<Found>, Fault> {
+    use crate::backend::vulkan::{self, VulkanBackend};
     let mut adapters = vulkan::adapters()?;
     adapters.sort_by_key(|adapter| std::cmp::Reverse(adapter.rank()));
     let describe = |adapter: vulkan::Adapter| {
@@ -153,7 +188,9 @@ fn find_vulkan(kernels: Kernels) -> Result<Vec<Found>, Fault> {
     Ok(adapters.into_iter().map(describe).collect())
 }
 
+#[cfg(feature = "cuda")]
 fn find_cuda() -> Result<Vec<Found>, Fault> {
+    use crate::backend::cuda::{self, CudaBackend};
     let describe = |info: cuda::driver::DeviceInfo| {
         let (index, device) = (info.index, Device::Cuda(Some(info.index)));
         let driver = format!("CUDA {}.{}", info.driver.0, info.driver.1);
@@ -186,9 +223,4 @@ fn find_metal() -> Result<Vec<Found>, Fault> {
         open: Box::new(|model, _| metal::open(model)),
     };
     Ok(vec![Found::with(candidate, "GPU", Some(info.driver))])
-}
-
-#[cfg(not(target_os = "macos"))]
-fn find_metal() -> Result<Vec<Found>, Fault> {
-    Err(Fault::Device("Metal needs macOS".into()))
 }

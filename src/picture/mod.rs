@@ -121,6 +121,7 @@ struct Origin {
     depth: Depth,
     /// White in the file, where that is less than the depth's largest value: 15 for four bits.
     white_level: Option<u16>,
+    #[cfg(feature = "jpeg")]
     jpeg: Option<codec::JpegCoding>,
 }
 

@@ -32,7 +32,13 @@ impl Picture {
                 samples: Buffer::zeroed(layout.bytes())?,
                 linear: false,
                 metadata: Metadata::default(),
-                origin: Origin { format, depth: layout.depth, white_level: None, jpeg: None },
+                origin: Origin {
+                    format,
+                    depth: layout.depth,
+                    white_level: None,
+                    #[cfg(feature = "jpeg")]
+                    jpeg: None,
+                },
             })
         })?;
         picture.linear = picture.metadata.says_linear().unwrap_or(picture.layout.depth.is_float());

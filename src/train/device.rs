@@ -1,12 +1,11 @@
-//! Chooses where to tune, and checks a GPU against the CPU before trusting it.
+//! Opens the first device whose gradients agree with the CPU's.
 
 use super::loss::{Batch, Loss};
 use crate::backend::Fault;
-use crate::backend::cuda::driver::{self, Gpu};
 use crate::backend::tensor::cpu::CpuKernels;
-use crate::backend::tensor::cuda::CudaLauncher;
-use crate::backend::tensor::shaders::Shaders;
-use crate::backend::tensor::{Result, TensorKernels, Weights, squares};
+use crate::backend::tensor::{Result, TensorKernels, Weights};
+use crate::engine::{tensor_kernels, tuning_devices};
+use crate::squares;
 use crate::{Device, Error, Model};
 
 pub const NO_VULKAN: &str = "tune has no Vulkan path: use --device cpu, cuda or metal";
@@ -21,32 +20,23 @@ pub fn failure(device: Device, fault: &Fault) -> Error {
     Error::Device { name: device.to_string(), cause: fault.to_string() }
 }
 
-pub fn open(device: Device, model: &Model) -> std::result::Result<Opened, Error> {
-    if device != Device::Auto {
-        let kernels = checked_kernels(device, model).map_err(|fault| failure(device, &fault))?;
-        return Ok(Opened { device, kernels });
-    }
-    let cuda = driver::devices().unwrap_or_default().into_iter().map(|info| Device::Cuda(Some(info.index)));
-    for gpu in cuda.chain(cfg!(target_os = "macos").then_some(Device::Metal)) {
-        match open(gpu, model) {
-            Ok(opened) => return Ok(opened),
-            Err(error) => tracing::warn!("{error}; tuning elsewhere"),
+pub fn open(wanted: Device, model: &Model) -> std::result::Result<Opened, Error> {
+    let mut failed = None;
+    for device in tuning_devices(wanted).map_err(|fault| failure(wanted, &fault))? {
+        failed.inspect(|error| tracing::warn!("{error}; tuning elsewhere"));
+        match checked_kernels(device, model) {
+            Ok(kernels) => return Ok(Opened { device, kernels }),
+            Err(fault) => failed = Some(failure(device, &fault)),
         }
     }
-    open(Device::Cpu, model)
+    Err(failed.expect("there is a device to try"))
 }
 
 fn checked_kernels(device: Device, model: &Model) -> Result<Box<dyn TensorKernels>> {
-    let kernels: Box<dyn TensorKernels> = match device {
-        Device::Auto | Device::Cpu => return Ok(Box::new(CpuKernels::default())),
-        Device::Cuda(index) => Box::new(Shaders::new(CudaLauncher::new(Gpu::open(index.unwrap_or(0))?)?)),
-        #[cfg(target_os = "macos")]
-        Device::Metal => crate::backend::metal::kernels()?,
-        #[cfg(not(target_os = "macos"))]
-        Device::Metal => return Err(Fault::Device("Metal needs macOS".into())),
-        Device::Vulkan(_) => return Err(Fault::Device(NO_VULKAN.into())),
-    };
-    check(&*kernels, model)?;
+    let kernels = tensor_kernels(device)?;
+    if device != Device::Cpu {
+        check(&*kernels, model)?;
+    }
     Ok(kernels)
 }
 

@@ -10,7 +10,6 @@ mod optimiser;
 mod tests;
 mod tuner;
 
-pub use crate::backend::tensor::squares;
 pub use data::{Data, Pair};
 pub use device::NO_VULKAN;
 pub use tuner::{Options, Status, Tuned, tune};

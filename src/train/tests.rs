@@ -10,9 +10,10 @@ use super::file::model_file;
 use super::loss::{Batch, Loss};
 use super::optimiser::{AdamSettings, Optimiser};
 use crate::Model;
+use crate::backend::tensor::Weights;
 use crate::backend::tensor::tests::{BoxedKernels, on_every_device};
-use crate::backend::tensor::{Weights, squares};
 use crate::model::Shape;
+use crate::squares;
 
 on_every_device!(gradients_match_pytorch, steps_match_adamw, steps_match_adam, passes_its_check);
 

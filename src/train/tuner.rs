@@ -10,7 +10,8 @@ use super::file::model_file;
 use super::loss::{Batch, Loss};
 use super::optimiser::{AdamSettings, Optimiser};
 use crate::backend::Fault;
-use crate::backend::tensor::{Draw, TensorKernels, Weights, squares};
+use crate::backend::tensor::{Draw, TensorKernels, Weights};
+use crate::squares;
 use crate::{Device, Error, Model, score};
 
 const PEAK_RATE: f32 = 4e-4;

@@ -1,6 +1,7 @@
 //! The test bodies, which know nothing of the back end that they run on.
 
 use d4r::{Denoiser, Device, DeviceOptions, Error, Kernels, Model, Sample, Settings};
+use tracing::subscriber::{NoSubscriber, with_default};
 
 use crate::shapes::{self, Trial};
 use crate::support::golden;
@@ -8,27 +9,34 @@ use crate::support::pictures::Picture;
 use crate::support::reference::Reference;
 use crate::support::weights::Weights;
 
-/// Declares a module that runs every case on `$backend`, an `Option<Backend>`.
+/// Declares a module that runs every case on `$backend`, and ignores them by default if it `needs` something.
 macro_rules! on_backend {
     ($name:ident, $backend:expr) => {
-        on_backend!(
-            $name,
-            $backend,
-            golden_photo golden_fast golden_best golden_version_1
-            odd_and_tiny_sizes integer_samples floats_beyond_black_and_white
-            strength_luma_and_chroma tiles_give_the_whole_result non_finite_input_is_an_error
-            one_block six_levels no_qk_norm positional narrowing
-        );
+        on_backend!(@all $name, $backend, test);
     };
-    ($name:ident, $backend:expr, $($case:ident)+) => {
+    ($name:ident, $backend:expr, $needs:literal) => {
+        on_backend!(@all $name, $backend, test, ignore = $needs);
+    };
+    (@all $name:ident, $backend:expr, $($attribute:meta),+) => {
         mod $name {
             use super::*;
-            $(
-                #[test]
-                fn $case() {
-                    $backend.iter().for_each(cases::$case);
-                }
-            )+
+            on_backend!(
+                @each $backend, [$(#[$attribute])+],
+                golden_photo golden_fast golden_best golden_version_1
+                odd_and_tiny_sizes integer_samples floats_beyond_black_and_white
+                strength_luma_and_chroma tiles_give_the_whole_result
+                non_finite_input_is_an_error overflow_is_an_error
+                one_block six_levels no_qk_norm positional narrowing
+            );
+        }
+    };
+    (@each $backend:expr, $attributes:tt, $($case:ident)+) => {
+        $(on_backend!(@one $backend, $attributes, $case);)+
+    };
+    (@one $backend:expr, [$($attribute:tt)+], $case:ident) => {
+        $($attribute)+
+        fn $case() {
+            cases::$case(&$backend);
         }
     };
 }
@@ -191,6 +199,23 @@ pub fn non_finite_input_is_an_error(backend: &Backend) {
         let error = outcome.expect_err("a wrong picture was returned");
         assert!(matches!(error, Error::Input(_) | Error::Device { .. }), "{error}");
         assert!(error.to_string().contains("finite"), "{error}");
+    }
+}
+
+/// The input passes the library's own check, so only the last pass can notice.
+pub fn overflow_is_an_error(backend: &Backend) {
+    let Trial { weights, picture } = shapes::one_block();
+    // A picture's corners are in the first and the last workgroup of that pass.
+    for at in [0, picture.rgb.len() - 1] {
+        let (mut denoiser, mut rgb) = (backend.open(&weights.model()), picture.rgb.clone());
+        rgb[at] = f32::MAX;
+        let run = || denoiser.denoise(&rgb, picture.width, picture.height, &Settings::default());
+        // Here a step down is right, and must end in the same error.
+        let error = with_default(NoSubscriber::new(), run).expect_err("a wrong picture was returned");
+        assert!(matches!(&error, Error::Device { cause, .. } if cause.contains("not finite")), "{error}");
+        let expected = Reference::new(&weights).denoise(&picture, None);
+        let clean = denoise(&mut denoiser, &picture, &Settings::default());
+        clean.assert_near(&expected, backend.tolerance, "the next picture");
     }
 }
 

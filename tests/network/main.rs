@@ -10,12 +10,24 @@ mod yardsticks;
 use cases::{Backend, on_backend};
 use d4r::{Device, Kernels};
 
-// Each row is a module of tests. Its expression gives `None` where the back end is absent. The tolerance
-// is in 8-bit levels: 0.05 for f32 arithmetic, 0.6 for f16.
-on_backend!(cpu, Some(Backend { device: Device::Cpu, kernels: Kernels::Auto, tolerance: 0.05 }));
-on_backend!(vulkan_nvidia, gpus::find(Device::Vulkan(None), Kernels::Auto, "NVIDIA's layout", false));
-on_backend!(vulkan_khr, gpus::vulkan(Kernels::Khr, "VK_KHR_cooperative_matrix"));
-on_backend!(vulkan_plain, gpus::vulkan(Kernels::Plain, "plain shaders"));
-on_backend!(cuda, gpus::optional(Device::Cuda(None)));
+// Each row is a module of tests. The tolerance is in 8-bit levels: 0.05 for f32 arithmetic, 0.6 for f16.
+// CI has lavapipe, so it runs all but those named `gpu_`.
+on_backend!(cpu, Backend { device: Device::Cpu, kernels: Kernels::Auto, tolerance: 0.05 });
+on_backend!(
+    vulkan_khr,
+    gpus::find(Device::Vulkan(None), Kernels::Khr, "VK_KHR_cooperative_matrix"),
+    "needs Vulkan with cooperative matrices"
+);
+on_backend!(vulkan_plain, gpus::find(Device::Vulkan(None), Kernels::Plain, "plain shaders"), "needs Vulkan");
+on_backend!(
+    gpu_nvidia_vulkan,
+    gpus::find(Device::Vulkan(None), Kernels::Auto, "NVIDIA's layout"),
+    "needs an NVIDIA GPU"
+);
+on_backend!(
+    gpu_nvidia_cuda,
+    gpus::find(Device::Cuda(None), Kernels::Auto, "tensor cores"),
+    "needs an NVIDIA GPU"
+);
 #[cfg(target_os = "macos")]
-on_backend!(metal, gpus::optional(Device::Metal));
+on_backend!(gpu_apple, gpus::find(Device::Metal, Kernels::Auto, "SIMD-group"), "needs an Apple GPU");

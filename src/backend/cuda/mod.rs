@@ -51,7 +51,7 @@ impl CudaBackend {
 
 impl Slots for CudaBackend {
     fn source(&mut self, slot: usize) -> &mut [u8] {
-        self.slots[slot].upload.bytes()
+        self.slots[slot].source()
     }
 
     fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
@@ -65,7 +65,7 @@ impl Slots for CudaBackend {
         progress: &mut Progress,
     ) -> Result<&[u8], Fault> {
         timings.add(&self.slots[slot].wait(progress)?);
-        Ok(self.slots[slot].download.bytes())
+        Ok(self.slots[slot].target())
     }
 
     fn abandon(&mut self) {

@@ -21,13 +21,16 @@ impl Pinned {
     pub fn new(stream: &Arc<CudaStream>, bytes: usize) -> Result<Self, Fault> {
         stream.context().bind_to_thread()?;
         // SAFETY: the context is current, and `drop` frees the memory.
-        let start = unsafe { result::malloc_host(bytes, 0) }?.cast();
+        let start: *mut u8 = unsafe { result::malloc_host(bytes, 0) }?.cast();
+        // SAFETY: the driver mapped this many bytes. It does not promise to clear them.
+        unsafe { start.write_bytes(0, bytes) };
         Ok(Self { stream: Arc::clone(stream), start, bytes })
     }
 
-    /// The caller has waited for whatever copy uses the memory.
-    pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the driver mapped this many bytes, and `&mut self` makes this the only slice.
+    /// # Safety
+    /// No copy may be using the memory.
+    pub unsafe fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: `new` cleared this many bytes, and `&mut self` makes this the only slice.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.bytes) }
     }
 }

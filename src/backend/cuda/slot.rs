@@ -13,8 +13,8 @@ use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
 
 pub struct Slot {
     /// These two first, so that they wait for their copies before the other buffers go.
-    pub upload: Pinned,
-    pub download: Pinned,
+    upload: Pinned,
+    download: Pinned,
     copies: Arc<CudaStream>,
     source: CudaSlice<u8>,
     target: CudaSlice<u8>,
@@ -22,6 +22,7 @@ pub struct Slot {
     /// Before the first layer, after each layer, and after the last pass.
     stamps: Vec<CudaEvent>,
     macs: u64,
+    in_flight: bool,
 }
 
 pub fn clock(stream: &CudaStream) -> Result<CudaEvent, Fault> {
@@ -47,7 +48,20 @@ impl Slot {
             not_finite,
             stamps: (0..network.steps.len() + 2).map(|_| clock(stream)).collect::<Result<_, _>>()?,
             macs: 0,
+            in_flight: false,
         })
+    }
+
+    pub fn source(&mut self) -> &mut [u8] {
+        assert!(!self.in_flight);
+        // SAFETY: the device has finished with the slot.
+        unsafe { self.upload.bytes() }
+    }
+
+    pub fn target(&mut self) -> &[u8] {
+        assert!(!self.in_flight);
+        // SAFETY: as above.
+        unsafe { self.download.bytes() }
     }
 
     pub fn start(
@@ -59,7 +73,10 @@ impl Slot {
         tile: &Tile,
     ) -> Result<(), Fault> {
         let stream = &network.gpu.stream;
-        self.copies.memcpy_htod(&self.upload.bytes()[..format.bytes(tile.source)], &mut self.source)?;
+        assert!(!std::mem::replace(&mut self.in_flight, true));
+        // SAFETY: the slot was idle. Only the two copies below use these, and the host keeps off until `wait`.
+        let (upload, download) = unsafe { (self.upload.bytes(), self.download.bytes()) };
+        self.copies.memcpy_htod(&upload[..format.bytes(tile.source)], &mut self.source)?;
         stream.join(&self.copies)?;
         self.stamps[0].record(stream)?;
         self.macs = 0;
@@ -83,13 +100,14 @@ impl Slot {
         let done = &self.stamps[network.steps.len() + 1];
         done.record(stream)?;
         self.copies.wait(done)?;
-        Ok(self.copies.memcpy_dtoh(&self.target.slice(..format.bytes(tile.target)), self.download.bytes())?)
+        Ok(self.copies.memcpy_dtoh(&self.target.slice(..format.bytes(tile.target)), download)?)
     }
 
     /// The time of each layer and of the last pass.
     pub fn wait(&mut self, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
         let not_finite = self.copies.clone_dtoh(&self.not_finite)?;
         self.copies.synchronize()?;
+        self.in_flight = false;
         if not_finite != [0] {
             return Err(Fault::NonFinite);
         }

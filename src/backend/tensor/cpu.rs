@@ -5,9 +5,10 @@ use rayon::prelude::*;
 
 use super::{
     AdamState, AdamStep, Draw, Norm, Pool, Product, Result, RowMap, Storage, Strides, Tensor, TensorKernels,
-    Total, View, squares,
+    Total, View,
 };
 use crate::model::{GELU_BEND, GELU_SLOPE, NORM_EPSILON};
+use crate::squares;
 
 /// About how many values one task handles.
 const TASK_VALUES: usize = 1 << 14;

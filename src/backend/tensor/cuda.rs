@@ -2,21 +2,20 @@
 
 use cudarc::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 
-use super::Result;
-use super::shaders::{Arguments, GROUP_SIZE, KERNELS, Launcher};
+use super::shaders::{Arguments, GROUP_SIZE, KERNELS, Launcher, Shaders};
+use super::{Result, TensorKernels};
 use crate::backend::cuda::driver::Gpu;
 
-pub struct CudaLauncher {
+struct CudaLauncher {
     gpu: Gpu,
     functions: Vec<CudaFunction>,
 }
 
-impl CudaLauncher {
-    pub fn new(gpu: Gpu) -> Result<Self> {
-        let module = gpu.load(include_str!("../../../shaders/cuda/tensor.ptx"))?;
-        let functions = KERNELS.iter().map(|name| Ok(module.load_function(name)?)).collect::<Result<_>>()?;
-        Ok(Self { gpu, functions })
-    }
+pub fn kernels(index: usize) -> Result<Box<dyn TensorKernels>> {
+    let gpu = Gpu::open(index)?;
+    let module = gpu.load(include_str!("../../../shaders/cuda/tensor.ptx"))?;
+    let functions = KERNELS.iter().map(|name| Ok(module.load_function(name)?)).collect::<Result<_>>()?;
+    Ok(Box::new(Shaders::new(CudaLauncher { gpu, functions })))
 }
 
 impl Launcher for CudaLauncher {

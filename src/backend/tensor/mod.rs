@@ -5,15 +5,16 @@
 
 #[cfg(any(target_os = "macos", test))]
 pub mod backend;
+#[cfg(feature = "tune")]
 pub mod cpu;
+#[cfg(all(feature = "tune", feature = "cuda"))]
 pub mod cuda;
 mod memory;
 pub mod network;
 mod operands;
 mod row_maps;
 pub mod shaders;
-pub mod squares;
-#[cfg(test)]
+#[cfg(all(test, feature = "tune"))]
 pub mod tests;
 mod weights;
 
@@ -97,6 +98,6 @@ pub trait TensorKernels: Send {
         state: &mut AdamState,
     ) -> Result<()>;
 
-    /// Fills `len` words; value i comes from [`squares::draw`] with the counter `offset + i`.
+    /// Fills `len` words; value i comes from `squares::draw` with the counter `offset + i`.
     fn random(&self, draw: Draw, key: u64, offset: u64, len: usize) -> Result<Tensor>;
 }

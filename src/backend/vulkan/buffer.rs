@@ -67,14 +67,20 @@ impl HostBuffer {
             required_flags: vk::MemoryPropertyFlags::HOST_COHERENT,
             ..Default::default()
         };
-        Ok(Self { buffer: Buffer::new(gpu, bytes, memory)? })
+        let host = Self { buffer: Buffer::new(gpu, bytes, memory)? };
+        // SAFETY: this many bytes are mapped. Vulkan does not promise to clear them.
+        unsafe { host.start().write_bytes(0, bytes) };
+        Ok(host)
     }
 
-    /// The caller has waited for whatever submission uses the buffer.
-    pub fn bytes(&mut self) -> &mut [u8] {
-        let Buffer { gpu, allocation, bytes, .. } = &self.buffer;
-        let start = gpu.allocator.get_allocation_info(allocation).mapped_data;
-        // SAFETY: the allocation stays mapped for its life, and `&mut self` makes this the only slice.
-        unsafe { std::slice::from_raw_parts_mut(start.cast(), *bytes) }
+    fn start(&self) -> *mut u8 {
+        self.buffer.gpu.allocator.get_allocation_info(&self.buffer.allocation).mapped_data.cast()
+    }
+
+    /// # Safety
+    /// No submission may be using the buffer.
+    pub unsafe fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: `new` cleared the bytes, they stay mapped, and `&mut self` makes this the only slice.
+        unsafe { std::slice::from_raw_parts_mut(self.start(), self.buffer.bytes) }
     }
 }

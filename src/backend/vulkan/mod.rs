@@ -77,7 +77,7 @@ pub fn code_checksum(flavour: Flavour) -> u32 {
 
 impl Slots for VulkanBackend {
     fn source(&mut self, slot: usize) -> &mut [u8] {
-        self.slots[slot].upload.bytes()
+        self.slots[slot].source()
     }
 
     fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
@@ -100,7 +100,7 @@ impl Slots for VulkanBackend {
             self.submission_macs = (macs as f64 * SUBMISSION_TIME.div_duration_f64(time)) as u64;
         }
         timings.add(&times);
-        Ok(self.slots[slot].download.bytes())
+        Ok(self.slots[slot].target())
     }
 
     fn abandon(&mut self) {

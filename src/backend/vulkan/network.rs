@@ -63,7 +63,8 @@ impl Network {
         let _span = tracing::info_span!("upload weights").entered();
         let stage = |bytes: &[u8]| {
             HostBuffer::new(&self.gpu, bytes.len()).map(|mut staging| {
-                staging.bytes().copy_from_slice(bytes);
+                // SAFETY: the buffer is new.
+                unsafe { staging.bytes() }.copy_from_slice(bytes);
                 staging.buffer
             })
         };

@@ -11,11 +11,12 @@ use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
 pub struct Slot {
     /// First, so that it waits for its submissions before the buffers go.
     commands: Commands,
-    pub upload: HostBuffer,
-    pub download: HostBuffer,
+    upload: HostBuffer,
+    download: HostBuffer,
     source: Buffer,
     target: Buffer,
     status: HostBuffer,
+    in_flight: bool,
 }
 
 impl Slot {
@@ -31,7 +32,20 @@ impl Slot {
             source,
             target,
             status,
+            in_flight: false,
         })
+    }
+
+    pub fn source(&mut self) -> &mut [u8] {
+        assert!(!self.in_flight);
+        // SAFETY: the device has finished with the slot.
+        unsafe { self.upload.bytes() }
+    }
+
+    pub fn target(&mut self) -> &[u8] {
+        assert!(!self.in_flight);
+        // SAFETY: as above.
+        unsafe { self.download.bytes() }
     }
 
     /// Records the tile, and submits it in pieces of about `piece_macs` multiply-adds.
@@ -43,7 +57,9 @@ impl Slot {
         tile: &Tile,
         piece_macs: u64,
     ) -> Result<(), Fault> {
-        self.status.bytes().fill(0);
+        assert!(!std::mem::replace(&mut self.in_flight, true));
+        // SAFETY: the slot was idle.
+        unsafe { self.status.bytes() }.fill(0);
         let commands = &mut self.commands;
         // Before any barrier, so that it overlaps the tile ahead.
         commands.copy(&self.upload.buffer, &self.source, format.bytes(tile.source))?;
@@ -85,7 +101,9 @@ impl Slot {
     /// The time of each layer and of the last pass, or nothing on a device without a clock.
     pub fn wait(&mut self, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
         let times = self.commands.wait(progress)?;
-        if self.status.bytes().iter().any(|&byte| byte != 0) {
+        self.in_flight = false;
+        // SAFETY: every submission has ended.
+        if unsafe { self.status.bytes() }.iter().any(|&byte| byte != 0) {
             return Err(Fault::NonFinite);
         }
         Ok(times)

@@ -21,14 +21,10 @@ fn small_model() -> Model {
 
 fn check_shape(matrix: [u32; 3], same_layout: bool) {
     // The validation layer would rightly object to these shapes.
-    let adapters =
-        Instance::with_validation(false).and_then(|instance| Adapter::list(&instance)).unwrap_or_default();
-    let lavapipe = adapters.iter().find(|adapter| adapter.name.contains("llvmpipe"));
-    let offered = lavapipe.map(|adapter| (adapter, adapter.offer(true, false).flavours[0]));
-    let Some((adapter, flavour)) = offered.filter(|(_, flavour)| flavour.uses_matrices) else {
-        assert!(std::env::var_os("CI").is_none(), "CI has lavapipe with cooperative matrices");
-        return eprintln!("skipped: no lavapipe with cooperative matrices");
-    };
+    let adapters = Adapter::list(&Instance::with_validation(false).unwrap()).unwrap();
+    let adapter = adapters.iter().find(|adapter| adapter.name.contains("llvmpipe")).expect("no lavapipe");
+    let flavour = adapter.offer(true, false).flavours[0];
+    assert!(flavour.uses_matrices, "this lavapipe has no cooperative matrices");
     let model = small_model();
     let mut backend =
         VulkanBackend::new(adapter, Flavour { matrix, same_layout, ..flavour }, &model, &[]).unwrap();
@@ -36,17 +32,20 @@ fn check_shape(matrix: [u32; 3], same_layout: bool) {
 }
 
 #[test]
+#[ignore = "needs lavapipe"]
 fn intel_alchemist_shape() {
     check_shape([8, 8, 16], false);
 }
 
 #[test]
+#[ignore = "needs lavapipe"]
 fn intel_xe2_shape() {
     check_shape([8, 16, 16], false);
 }
 
 /// Lavapipe's sums and operands share a layout too.
 #[test]
+#[ignore = "needs lavapipe"]
 fn nvidia_shape_and_layout() {
     check_shape([16; 3], true);
 }

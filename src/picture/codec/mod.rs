@@ -1,14 +1,22 @@
 //! One decoder and one encoder for each format.
 
+#[cfg(any(feature = "png", feature = "tiff"))]
 mod deflate;
+#[cfg(feature = "exr")]
 mod exr;
+#[cfg(feature = "jpeg")]
 mod jpeg;
 mod packed;
+#[cfg(feature = "png")]
 mod png;
+#[cfg(feature = "pnm")]
 mod pnm;
+#[cfg(feature = "tiff")]
 mod tiff;
+#[cfg(feature = "webp")]
 mod webp;
 
+#[cfg(feature = "jpeg")]
 pub use self::jpeg::Coding as JpegCoding;
 
 use super::{Encoding, Format, Layout, Picture, PictureError};
@@ -21,26 +29,47 @@ type Pieces = Vec<Vec<u8>>;
 
 pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     match format {
+        #[cfg(feature = "png")]
         Format::Png => png::decode(bytes, allocate),
+        #[cfg(feature = "jpeg")]
         Format::Jpeg => jpeg::decode(bytes, allocate),
+        #[cfg(feature = "tiff")]
         Format::Tiff => tiff::decode(bytes, allocate),
+        #[cfg(feature = "webp")]
         Format::WebP => webp::decode(bytes, allocate),
+        #[cfg(feature = "exr")]
         Format::Exr => exr::decode(bytes, allocate),
+        #[cfg(feature = "pnm")]
         Format::Pnm | Format::Pam => pnm::decode(bytes, allocate),
+        #[cfg(not(feature = "default"))]
+        _ => Err(not_built(format)),
     }
 }
 
 /// The picture's layout must be one that the format holds. Takes the metadata that it writes.
 pub fn encode(picture: &mut Picture, encoding: &Encoding) -> Result<Pieces, PictureError> {
-    let pieces = match encoding.format {
+    let pieces: Result<Pieces, String> = match encoding.format {
+        #[cfg(feature = "png")]
         Format::Png => png::encode(picture),
+        #[cfg(feature = "jpeg")]
         Format::Jpeg => jpeg::encode(picture, encoding.quality),
+        #[cfg(feature = "tiff")]
         Format::Tiff => tiff::encode(picture),
+        #[cfg(feature = "webp")]
         Format::WebP => webp::encode(picture),
+        #[cfg(feature = "exr")]
         Format::Exr => exr::encode(picture),
+        #[cfg(feature = "pnm")]
         Format::Pnm | Format::Pam => Ok(pnm::encode(picture, encoding.format == Format::Pam)),
+        #[cfg(not(feature = "default"))]
+        format => return Err(not_built(format)),
     };
     pieces.map_err(|cause| PictureError::Encoder { format: encoding.format, cause })
+}
+
+#[cfg(not(feature = "default"))]
+fn not_built(format: Format) -> PictureError {
+    PictureError::unsupported(format.name(), "d4r was built without that format's feature")
 }
 
 /// How many rows an encoder gives to one thread at a time. It does not depend on the number of

@@ -5,12 +5,27 @@
 mod colour;
 pub mod directory;
 mod exif;
+#[cfg(feature = "exr")]
 mod exr;
+#[cfg(feature = "icc")]
+mod icc;
 mod lost;
 pub mod photoshop;
 
-pub use colour::srgb_profile;
+pub use icc::srgb_profile;
 pub use lost::Lost;
+
+/// No format of such a build holds a profile.
+#[cfg(not(feature = "icc"))]
+mod icc {
+    pub fn profile_is_linear(_: &[u8]) -> Option<bool> {
+        None
+    }
+
+    pub fn srgb_profile(_: bool) -> Option<Vec<u8>> {
+        None
+    }
+}
 
 const JPEG_APP0: u8 = 0xE0;
 const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
@@ -29,6 +44,7 @@ pub struct Metadata {
     /// Only the format that these came from can hold them.
     pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
     pub jpeg_segments: Vec<(u8, Vec<u8>)>,
+    #[cfg(feature = "exr")]
     pub exr_header: Option<Box<::exr::meta::header::Header>>,
     /// What no output will get.
     lost: Vec<Lost>,
@@ -106,7 +122,10 @@ impl Metadata {
         self.icc = old.icc.take();
         self.png_chunks = old.png_chunks;
         self.png_chunks.retain(|(kind, _)| colour::PNG_CHUNKS.contains(&kind));
-        self.exr_header = old.exr_header.map(|header| Box::new(exr::bare_header(&header)));
+        #[cfg(feature = "exr")]
+        {
+            self.exr_header = old.exr_header.map(|header| Box::new(exr::bare_header(&header)));
+        }
         self.lost = old.lost;
         self.lost.retain(Lost::holds_pixels);
     }
@@ -121,6 +140,7 @@ impl Metadata {
             (!self.photoshop.is_empty(), Lost::PhotoshopResources),
             (self.resolution.is_some(), Lost::Resolution),
             (!self.text.is_empty(), Lost::Text),
+            #[cfg(feature = "exr")]
             (self.exr_header.as_deref().is_some_and(exr::has_attributes), Lost::ExrAttributes),
         ];
         // Every reader assumes sRGB, and the others only hint at how to store or present the samples.

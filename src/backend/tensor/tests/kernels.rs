@@ -4,9 +4,10 @@ use half::{bf16, f16};
 
 use super::{BoxedKernels, on_every_device, random};
 use crate::backend::tensor::{
-    AdamState, AdamStep, Draw, Norm, Product, RowMap, Storage, Strides, Tensor, Total, squares,
+    AdamState, AdamStep, Draw, Norm, Product, RowMap, Storage, Strides, Tensor, Total,
 };
 use crate::model::{GELU_BEND, GELU_SLOPE, NORM_EPSILON};
+use crate::squares;
 
 on_every_device!(products, gathers, gelu, norms, softmax, squared_error, sums, adam, random_fills);
 

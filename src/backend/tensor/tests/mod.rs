@@ -4,48 +4,43 @@ mod kernels;
 #[cfg(target_os = "linux")]
 pub mod stand_in;
 
-use super::cuda::CudaLauncher;
-use super::shaders::Shaders;
-use super::{TensorKernels, squares};
-use crate::backend::cuda::driver::{self, Gpu};
+use super::TensorKernels;
+pub use crate::Device;
+use crate::squares;
 
 pub type BoxedKernels = Box<dyn TensorKernels>;
 
-/// Makes a test of each `fn(BoxedKernels)` for each implementation. Those named `cuda` and `metal` need the hardware.
+/// Makes a test of each `fn(BoxedKernels)` for each implementation.
 macro_rules! on_every_device {
     ($($test:ident),* $(,)?) => {
-        on_every_device!(@ cpu, Some(Box::new($crate::backend::tensor::cpu::CpuKernels::default())), $($test)*);
-        on_every_device!(@ cuda, $crate::backend::tensor::tests::cuda(), $($test)*);
+        on_every_device!(@module cpu, [#[test]], on(Device::Cpu), $($test)*);
+        on_every_device!(
+            @module gpu_nvidia_cuda, [#[test] #[ignore = "needs an NVIDIA GPU"]], on(Device::Cuda(None)), $($test)*
+        );
         #[cfg(target_os = "macos")]
-        on_every_device!(@ metal, $crate::backend::tensor::tests::metal(), $($test)*);
+        on_every_device!(@module gpu_apple, [#[test] #[ignore = "needs an Apple GPU"]], on(Device::Metal), $($test)*);
         #[cfg(target_os = "linux")]
-        on_every_device!(@ cu_stand_in, Some($crate::backend::tensor::tests::stand_in::cuda()), $($test)*);
+        on_every_device!(@module cuda_stand_in, [#[test]], stand_in::cuda(), $($test)*);
         #[cfg(target_os = "linux")]
-        on_every_device!(@ metal_stand_in, Some($crate::backend::tensor::tests::stand_in::metal(None)), $($test)*);
+        on_every_device!(@module metal_stand_in, [#[test]], stand_in::metal(None), $($test)*);
     };
-    (@ $device:ident, $open:expr, $($test:ident)*) => {
+    (@module $device:ident, $attributes:tt, $open:expr, $($test:ident)*) => {
         mod $device {
-            $(#[test]
-            fn $test() {
-                let kernels: Option<$crate::backend::tensor::tests::BoxedKernels> = $open;
-                kernels.map(super::$test);
-            })*
+            use $crate::backend::tensor::tests::*;
+            $(on_every_device!(@test $attributes, $open, $test);)*
+        }
+    };
+    (@test [$($attribute:tt)+], $open:expr, $test:ident) => {
+        $($attribute)+
+        fn $test() {
+            super::$test($open);
         }
     };
 }
 pub(crate) use on_every_device;
 
-pub fn cuda() -> Option<BoxedKernels> {
-    let usable =
-        driver::devices().and_then(|devices| devices.first().map(|device| device.check()).transpose());
-    usable.inspect_err(|reason| eprintln!("skipped: {reason}")).ok().flatten()?;
-    Some(Box::new(Shaders::new(CudaLauncher::new(Gpu::open(0).unwrap()).unwrap())))
-}
-
-#[cfg(target_os = "macos")]
-pub fn metal() -> Option<BoxedKernels> {
-    crate::backend::metal::device().inspect_err(|reason| eprintln!("skipped: {reason}")).ok()?;
-    Some(crate::backend::metal::kernels().unwrap())
+pub fn on(device: Device) -> BoxedKernels {
+    crate::engine::tensor_kernels(device).unwrap()
 }
 
 /// Uniform within plus or minus `reach`.
