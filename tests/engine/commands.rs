@@ -56,11 +56,12 @@ fn a_named_device_is_never_swapped_for_another() {
 }
 
 #[test]
+#[ignore = "needs lavapipe"]
 fn auto_passes_a_software_rasteriser_by() {
     let survey = json(d4r("devices --model fast"));
     let devices = survey["devices"].as_array().unwrap();
     let software: Vec<_> = devices.iter().filter(|device| device["kind"] == "software rasteriser").collect();
-    assert!(!software.is_empty() || std::env::var_os("CI").is_none(), "CI has lavapipe: {survey}");
+    assert!(!software.is_empty(), "{survey}");
     for device in software {
         assert!(!survey["auto"].as_str().unwrap().starts_with(device["device"].as_str().unwrap()));
         assert!(device["notes"].to_string().contains("auto never takes it"));

@@ -48,12 +48,10 @@ const PROBE: &str = r#"<script>onload = () => {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs Chromium"]
 fn the_page_works_in_a_browser_and_names_stay_text() {
-    use crate::sandbox::{D4R, Run, has_tool};
+    use crate::sandbox::{D4R, Run};
 
-    if !has_tool("chromium", "--version") {
-        return;
-    }
     let (sandbox, name) = (Sandbox::new(), "<img src=x onerror='injected=1'>@@after@@&amp;\".jpg");
     sandbox.copy("jpeg/orientation6.jpg", name);
     Run::of(sandbox.command(D4R, &format!("compare {FAST}")).args([name, "page.html"])).ends(0, &[]);

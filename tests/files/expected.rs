@@ -74,15 +74,11 @@ impl Case {
     /// The ICC profile, and these tags.
     #[track_caller]
     fn keeps(self, groups: &[Value]) -> Self {
-        if let Some((before, after)) =
-            self.sandbox.tags(&self.output[4..]).zip(self.sandbox.tags(&self.output))
-        {
-            assert_tags(&after, groups);
-            let profile =
-                |name| Run::of(self.sandbox.command("exiftool", "-b -ICC_Profile").arg(name)).stdout;
-            let icc = profile(&self.output[4..]);
-            assert!(profile(&self.output) == icc && icc.is_empty() == before["ProfileDescription"].is_null());
-        }
+        let (before, after) = (self.sandbox.tags(&self.output[4..]), self.sandbox.tags(&self.output));
+        assert_tags(&after, groups);
+        let profile = |name| Run::of(self.sandbox.command("exiftool", "-b -ICC_Profile").arg(name)).stdout;
+        let icc = profile(&self.output[4..]);
+        assert!(profile(&self.output) == icc && icc.is_empty() == before["ProfileDescription"].is_null());
         self
     }
 
@@ -182,9 +178,10 @@ fn assert_cleaner(before: &Pixels, after: &Pixels) {
 }
 
 macro_rules! rows {
-    ($($test:ident: $name:literal => $check:expr;)*) => {
+    ($($(#[$needs:meta])? $test:ident: $name:literal => $check:expr;)*) => {
         const ROWS: &[&str] = &[$($name),*];
         $(#[test]
+        $(#[$needs])?
         fn $test() {
             let check: fn(Case) -> _ = $check;
             check(Case::new($name));
@@ -224,10 +221,12 @@ rows! {
         let (after, other) = (case.usual().no_fringe().after(), Case::new("png/rgba8_garbage_under_alpha.png").after());
         assert_eq!(after.less(&other, |x, y| after.opacity(x, y) > 0.0).largest(), 0.0);
     };
+    #[ignore = "needs ExifTool"]
     png_palette: "png/palette_trns.png" => |case| {
         case.usual().no_fringe().keeps(&[json!({"ColorType": 6, "Transparency": null})])
     };
     png_interlaced: "png/interlaced.png" => |case| case.same_as("png/rgb8.png");
+    #[ignore = "needs ExifTool"]
     png_metadata: "png/metadata.png" => |case| {
         let own = json!({"Gamma": 1.8, "PixelsPerUnitX": 11811, "Title": "Drawn test scene", "Comment": "compressed text"});
         case.usual().keeps(&[own, xmp(), exif()])
@@ -238,15 +237,18 @@ rows! {
         assert!(after.less(&before, |x, y| x == 96 || y == 64).rms() < 12.0);
     };
     jpeg_progressive: "jpeg/progressive_restart.jpg" => Case::usual;
+    #[ignore = "needs ExifTool"]
     jpeg_grey: "jpeg/grey.jpg" => |case| case.usual().keeps(&[json!({"XResolution": 600, "ResolutionUnit": 1})]);
     jpeg_cmyk: "jpeg/cmyk.jpg" => |case| case.refused(&["CMYK"]);
     jpeg_ycck: "jpeg/ycck.jpg" => |case| case.refused(&["CMYK"]);
+    #[ignore = "needs ExifTool"]
     jpeg_orientation: "jpeg/orientation6.jpg" => |case| {
         assert_eq!(case.after().size, [64, 96]);
         let case = case.keeps(&[json!({"Orientation": 6})]);
         let upright = case.sandbox.result(&format!("{} upright.jpg --strip --strength 0", case.output));
         assert!(upright.size == [96, 64] && upright.distance(&upright.clean_scene()).rms() < 9.0);
     };
+    #[ignore = "needs ExifTool"]
     jpeg_metadata: "jpeg/metadata_wide_gamut.jpg" => |case| {
         case.usual().keeps(&[exif(), gps(), xmp(), iptc(), json!({"Comment": "test comment"})])
     };
@@ -257,15 +259,19 @@ rows! {
     tiff_planar: "tiff/rgb16_planar.tif" => |case| case.same_as("png/rgb16.png");
     tiff_big_endian: "tiff/rgb16_big_endian.tif" => |case| case.same_as("png/rgb16.png");
     tiff_big: "tiff/rgb8_deflate_bigtiff.tiff" => |case| case.same_as("png/rgb8.png");
+    #[ignore = "needs ExifTool"]
     tiff_white_is_zero: "tiff/grey16_white_is_zero.tif" => |case| {
         case.same_as("png/grey16.png").keeps(&[json!({"XResolution": 2400, "ResolutionUnit": 2})])
     };
+    #[ignore = "needs ExifTool"]
     tiff_premultiplied: "tiff/rgba8_premultiplied.tif" => |case| {
         let (before, after) = (case.before(), case.usual().keeps(&[json!({"ExtraSamples": 1})]).after());
         assert!(after.less(&before, |x, y| before.opacity(x, y).fract() > 0.0).shift() < 1.0);
         assert!(after.places().all(|(x, y)| after.at(x, y).iter().all(|value| *value <= after.opacity(x, y))));
     };
+    #[ignore = "needs ExifTool"]
     tiff_float: "tiff/float32_linear.tif" => |case| case.hdr(3.56).keeps(&[]);
+    #[ignore = "needs ExifTool"]
     tiff_metadata: "tiff/rgb16_metadata.tif" => |case| {
         case.usual().keeps(&[exif(), xmp(), iptc(), json!({"XResolution": 300})])
     };
@@ -273,12 +279,14 @@ rows! {
     tiff_with_thumbnail: "tiff/with_thumbnail.tif" => |case| case.warns(&["preview"]).cleaner();
 
     webp_lossy: "webp/lossy.webp" => Case::usual;
+    #[ignore = "needs ExifTool"]
     webp_lossless: "webp/lossless_metadata.webp" => |case| {
         assert!(case.sandbox.bytes(&case.output).windows(4).any(|kind| kind == b"VP8L"));
         case.usual().keeps(&[exif(), xmp()])
     };
     webp_alpha: "webp/lossy_alpha.webp" => Case::usual;
 
+    #[ignore = "needs ExifTool"]
     exr_half: "exr/half_hdr.exr" => |case| case.hdr(44.5).keeps(&[json!({"Comments": "Drawn test scene"})]);
     exr_non_finite: "exr/half_nan_inf.exr" => |case| {
         let (after, other) = (case.warns(&["3 non-finite pixels"]).after(), Case::new("exr/half_hdr.exr").after());
@@ -332,11 +340,14 @@ rows! {
     variants_palette: "variants/palette.tif" => |case| case.decodes_like_plain_ppm(8.0);
     variants_jpeg_ycbcr: "variants/jpeg_ycbcr.tif" => |case| case.decodes_like_plain_ppm(15.0);
     variants_jpeg_tables: "variants/jpeg_tables.tif" => |case| case.decodes_like_plain_ppm(2.0);
+    #[ignore = "needs ExifTool"]
     variants_12_bits: "variants/rgb12.tif" => |case| {
         case.decodes_like_plain_ppm(0.5).keeps(&[json!({"BitsPerSample": "12 12 12"})])
     };
     variants_half: "variants/half.tif" => |case| assert_eq!(case.decodes_like_plain_ppm(0.5).after().depth, "f16");
+    #[ignore = "needs ExifTool"]
     variants_fax: "variants/fax.tif" => |case| case.keeps(&[json!({"BitsPerSample": 1})]).stays_bilevel();
+    #[ignore = "needs ExifTool"]
     variants_1_bit: "variants/grey1.png" => |case| case.keeps(&[json!({"BitDepth": 1})]).stays_bilevel();
     variants_10_bits: "variants/grey10.pgm" => |case| {
         assert!(case.sandbox.bytes(&case.output).starts_with(b"P5\n# test comment\n48 32\n1023\n"));
@@ -345,11 +356,12 @@ rows! {
     variants_plain: "variants/plain.ppm" => Case::usual;
     variants_extra_channel: "variants/depth.exr" => |case| case.warns(&["channel Z"]).decodes_like_plain_ppm(0.5);
     variants_gain_map: "variants/gain_map.jpg" => |case| case.warns(&["HDR gain map"]).cleaner();
+    #[ignore = "needs ExifTool"]
     variants_maker_note: "variants/maker_note.jpg" => |case| {
         for line in ["out/maker_note.jpg a.tif", "a.tif b.png", "b.png c.webp", "c.webp d.jpg --crop 9x9+1+1"] {
             case.sandbox.denoise(line).ends(0, &[]);
             let tags = case.sandbox.tags(line.split(' ').nth(1).unwrap());
-            tags.inspect(|tags| assert_eq!(tags["CanonImageType"], "Test image type", "{line}"));
+            assert_eq!(tags["CanonImageType"], "Test image type", "{line}");
         }
     };
     variants_tiny: "variants/tiny.jpg" => Case::keeps_brightness;

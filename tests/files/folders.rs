@@ -112,10 +112,8 @@ fn a_list_names_files_in_any_usual_way() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs GNU parallel"]
 fn gnu_parallel_spreads_a_job() {
-    if !crate::sandbox::has_tool("parallel", "--version") {
-        return;
-    }
     let sandbox = Sandbox::with_pictures(10);
     let denoise = format!("\"$D4R\" denoise {} --json --overwrite", crate::sandbox::FAST);
     for (folder, script) in [

@@ -51,11 +51,17 @@ fn jpeg_is_no_coarser_than_its_input() {
     assert_eq!(steps("98.jpg a.jpg"), fine);
     assert_ne!(steps("98.jpg 40.jpg --quality 40"), usual);
     assert_eq!(steps("40.jpg a.jpg"), usual);
+}
+
+#[test]
+#[ignore = "needs ExifTool"]
+fn jpeg_keeps_its_subsampling() {
+    let sandbox = Sandbox::new();
     for (name, subsampling) in
         [("baseline_420", "2 2"), ("orientation6", "2 1"), ("metadata_wide_gamut", "1 1")]
     {
-        steps(&format!("@jpeg/{name}.jpg a.jpg"));
-        sandbox.tags("a.jpg").inspect(|tags| assert_tags(tags, &[json!({"YCbCrSubSampling": subsampling})]));
+        sandbox.denoise(&format!("@jpeg/{name}.jpg a.jpg")).ends(0, &[]);
+        assert_tags(&sandbox.tags("a.jpg"), &[json!({"YCbCrSubSampling": subsampling})]);
     }
 }
 

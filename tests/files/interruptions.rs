@@ -88,17 +88,14 @@ fn a_failed_write_keeps_the_old_output() {
 }
 
 #[test]
+#[ignore = "needs user namespaces, to mount a small disk"]
 fn a_full_disk_is_reported_and_a_rerun_resumes() {
     let sandbox = Sandbox::with_pictures(12);
-    let on_small_disk = |script: &str| {
-        sandbox.shell(&format!(
-            "mkdir -p disk && unshare -rm sh -c 'mount -t tmpfs -o size=32k tmpfs disk && {script}'"
+    let script = format!("$D4R denoise in disk {FAST}; status=$?; cp -r disk out; exit $status");
+    sandbox
+        .shell(&format!(
+            "mkdir disk && unshare -rm sh -c 'mount -t tmpfs -o size=32k tmpfs disk && {script}'"
         ))
-    };
-    if on_small_disk("true").status != Some(0) {
-        return eprintln!("skipped: this system lets no user mount a tmpfs");
-    }
-    on_small_disk(&format!("$D4R denoise in disk {FAST}; status=$?; cp -r disk out; exit $status"))
         .ends(1, &["No space left", "pictures failed"]);
     assert!(hidden(&sandbox).is_empty());
     assert_resumes(&sandbox);

@@ -39,6 +39,7 @@ pub fn assert_tags(tags: &Value, groups: &[Value]) {
 }
 
 #[test]
+#[ignore = "needs ExifTool"]
 fn everything_survives_a_trip_through_each_format() {
     let sandbox = Sandbox::new();
     sandbox.copy("jpeg/metadata_wide_gamut.jpg", "0.jpg");
@@ -47,7 +48,7 @@ fn everything_survives_a_trip_through_each_format() {
     for pair in ["0.jpg", "1.png", "2.tif", "3.jpg", "4.tif", "5.png", "6.jpg", "7.webp", "8.tif"].windows(2)
     {
         let run = sandbox.denoise(&pair.join(" ")).ends(0, &[]);
-        let Some(tags) = sandbox.tags(pair[1]) else { return };
+        let tags = sandbox.tags(pair[1]);
         assert_tags(&tags, &[exif(), gps(), xmp(), json!({"XResolution": 300, "Warning": null})]);
         assert!(tags.to_string().contains("test comment"), "{pair:?}");
         assert!(profile(pair[1]).len() == 3504 && profile(pair[1]) == profile("0.jpg"));
@@ -59,13 +60,14 @@ fn everything_survives_a_trip_through_each_format() {
 }
 
 #[test]
+#[ignore = "needs ExifTool"]
 fn big_endian_exif_survives_in_tiff() {
     let sandbox = Sandbox::new();
     for (name, copy) in [("png/rgb16.png", "a.png"), ("png/rgb8.png", "b.png")] {
         sandbox.copy(name, copy);
-        let Some(_) = sandbox.set_tags(copy, "-ExifByteOrder=MM -EXIF:ISO=800") else { return };
+        sandbox.set_tags(copy, "-ExifByteOrder=MM -EXIF:ISO=800");
         assert_eq!(sandbox.result(&format!("{copy} out.tif --strength 0")), sandbox.pixels(copy));
-        assert_tags(&sandbox.tags("out.tif").unwrap(), &[json!({"ISO": 800, "ExifByteOrder": "MM"})]);
+        assert_tags(&sandbox.tags("out.tif"), &[json!({"ISO": 800, "ExifByteOrder": "MM"})]);
         assert_eq!(
             sandbox.result(&format!("{copy} out.tif --strength 0 --depth 32")).values,
             sandbox.pixels(copy).values
@@ -74,6 +76,7 @@ fn big_endian_exif_survives_in_tiff() {
 }
 
 #[test]
+#[ignore = "needs ExifTool"]
 fn resolution_and_text_cross_formats() {
     let sandbox = Sandbox::new();
     for (line, expected) in [
@@ -88,11 +91,12 @@ fn resolution_and_text_cross_formats() {
         ("@exr/half_hdr.exr f.png", json!({"Comment": "Drawn test scene"})),
     ] {
         sandbox.denoise(line).ends(0, &[]);
-        sandbox.tags(line.split(' ').nth(1).unwrap()).inspect(|tags| assert_tags(tags, &[expected]));
+        assert_tags(&sandbox.tags(line.split(' ').nth(1).unwrap()), &[expected]);
     }
 }
 
 #[test]
+#[ignore = "needs ExifTool"]
 fn strip_keeps_only_colour() {
     let sandbox = Sandbox::new();
     for output in ["a.jpg", "a.png", "a.tif", "a.webp"] {
@@ -100,7 +104,7 @@ fn strip_keeps_only_colour() {
             sandbox.denoise(&format!("@jpeg/metadata_wide_gamut.jpg {output} --strip")).ends(0, &[]).stderr,
             ""
         );
-        let Some(tags) = sandbox.tags(output) else { return };
+        let tags = sandbox.tags(output);
         assert_tags(&tags, &[json!({"ProfileDescription": "Test wide gamut 1.8", "ThumbnailImage": null})]);
         for word in ["TestMake", "GPS", "Rating", "Drawn test scene", "test comment"] {
             assert!(!tags.to_string().contains(word), "{word} in {output}");
@@ -109,7 +113,7 @@ fn strip_keeps_only_colour() {
     sandbox.copy("names/twin.jpg", "adobe.jpg");
     sandbox.set_tags("adobe.jpg", "-InteropIndex=R03 -ColorSpace=65535 -Artist=Someone");
     sandbox.denoise("adobe.jpg b.jpg --strip").ends(0, &[]);
-    assert_tags(&sandbox.tags("b.jpg").unwrap(), &[json!({"InteropIndex": "R03", "Artist": null})]);
+    assert_tags(&sandbox.tags("b.jpg"), &[json!({"InteropIndex": "R03", "Artist": null})]);
 }
 
 #[test]
@@ -124,14 +128,12 @@ fn what_a_format_cannot_hold_is_named() {
 }
 
 #[test]
+#[ignore = "needs ExifTool"]
 fn each_orientation_shows_upright_exactly_once() {
     let sandbox = Sandbox::new();
     for tag in 1..=8 {
         sandbox.copy("png/rgb8.png", "in.png");
-        let Some(_) = sandbox.set_tags("in.png", &format!("-EXIF:Orientation={tag} -XMP:Orientation={tag}"))
-        else {
-            return;
-        };
+        sandbox.set_tags("in.png", &format!("-EXIF:Orientation={tag} -XMP:Orientation={tag}"));
         let mut upright = image::open(input("png/rgb8.png")).unwrap();
         upright.apply_orientation(Orientation::from_exif(tag).unwrap());
         upright.save(sandbox.path("upright.png")).unwrap();

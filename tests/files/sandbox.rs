@@ -15,16 +15,6 @@ pub fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
 }
 
-/// Whether a program can be run. Under CI it must.
-pub fn has_tool(name: &str, version_flag: &str) -> bool {
-    let found = Command::new(name).arg(version_flag).output().is_ok();
-    assert!(found || std::env::var_os("CI").is_none(), "{name} is not installed");
-    if !found {
-        eprintln!("skipped: {name} is not installed");
-    }
-    found
-}
-
 pub struct Run {
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
@@ -33,7 +23,8 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let Output { status, stdout, stderr } = command.output().unwrap();
+        let Output { status, stdout, stderr } =
+            command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let stderr = String::from_utf8_lossy(&stderr).into_owned();
         assert!(!stderr.contains("panicked"), "{stderr}");
         Self { status: status.code(), stdout, stderr }
@@ -131,16 +122,15 @@ impl Sandbox {
         Run::of(self.command("sh", "-c").arg(script).env("D4R", D4R))
     }
 
-    /// What ExifTool reads, as numbers where it can. `None` without ExifTool.
-    pub fn tags(&self, name: &str) -> Option<Value> {
-        let run = has_tool("exiftool", "-ver")
-            .then(|| Run::of(self.command("exiftool", "-j -n -b --").arg(name)))?;
-        Some(serde_json::from_slice::<Value>(&run.stdout).unwrap()[0].take())
+    /// What ExifTool reads, as numbers where it can.
+    pub fn tags(&self, name: &str) -> Value {
+        let run = Run::of(self.command("exiftool", "-j -n -b --").arg(name));
+        serde_json::from_slice::<Value>(&run.stdout).unwrap()[0].take()
     }
 
-    /// Changes a file's tags with ExifTool, if that is installed.
-    pub fn set_tags(&self, name: &str, assignments: &str) -> Option<Run> {
+    /// Changes a file's tags with ExifTool.
+    pub fn set_tags(&self, name: &str, assignments: &str) {
         let line = format!("-overwrite_original -n {assignments} {name}");
-        has_tool("exiftool", "-ver").then(|| Run::of(&mut self.command("exiftool", &line)).ends(0, &[]))
+        Run::of(&mut self.command("exiftool", &line)).ends(0, &[]);
     }
 }
