@@ -13,6 +13,6 @@ enum { GROUP_SIZE = 128, LANES = 32, TEAMS = GROUP_SIZE / LANES };
 
 FUNCTION float clamp_to(float x, float limit) { return fmin(fmax(x, -limit), limit); }
 
-// A product's fragment is FRAGMENT square and grows by SLICE terms at a time. Its rows in shared memory are padded
-// to PITCH, against bank conflicts.
+// A group computes FRAGMENT x FRAGMENT values of a product, adding SLICE terms at a time. Rows in shared memory
+// are padded to PITCH, against bank conflicts.
 enum { FRAGMENT = 64, SLICE = 16, PITCH = FRAGMENT + 4 };

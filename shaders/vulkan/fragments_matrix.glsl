@@ -136,7 +136,7 @@ LeftPart part_to_left(SumPart sums) {
     return left;
 }
 
-// An operand that outlives the next to_left. Here they all do.
+// An operand that stays valid after the next to_left. In registers every operand does.
 Left keep(Sums sums, uint fragment) { return to_left(sums); }
 
 RightPart weight_part(uint fragment, uint k, uint n) {

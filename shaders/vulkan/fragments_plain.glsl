@@ -77,9 +77,9 @@ Left stage(Sums sums, Area area, uint fragment) {
     return Left(first_row(), area + 4 * fragment);
 }
 
-// Good until the next to_left.
+// The operand is in shared memory, and the next to_left overwrites it.
 Left to_left(Sums sums) { return stage(sums, SCRATCH, 0); }
-// Good until the next keep of the same fragment.
+// Like to_left, but only the next keep of the same fragment overwrites it.
 Left keep(Sums sums, uint fragment) { return stage(sums, TOKENS, fragment); }
 
 // Adds eight channels of `left`, from `cell`, times the 8x4 matrix whose halves are `low` and `high`.

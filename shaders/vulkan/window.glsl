@@ -1,7 +1,8 @@
 // Which token each row of a window stands for, and the copies between the arena and shared memory.
 //
-// Rows are ordered by the token's place in its 2x2 group, then by group. Each strip then
-// meets one quarter of the merge or expand matrix; mirroring keeps a token's place.
+// A strip is the 16 tokens that have the same corner of their 2x2 groups (docs/architecture.md draws it).
+// A merge or expand has other weights for each corner, so all of a strip is multiplied by the same ones.
+// Mirroring keeps a token's corner.
 
 // Four invocations copy a row together.
 const uint ROWS_AT_ONCE = TEAM_SIZE / 4;

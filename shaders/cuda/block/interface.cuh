@@ -35,8 +35,10 @@ struct Pass {
 struct Layer {
     uint parent_fragments, hidden_fragments;
     uint positional, qk_norm, embed, expand, merge, head;
-    uint attention_fragments, mlp_fragments, exit_fragments;                    // in 32x32 fragments from first_fragment
-    uint q_scale, table, out_bias, fc1_bias, fc2_bias, exit_bias;  // in runs of 32 floats from first_run
+    // In fragments of 32x32 weights from first_fragment.
+    uint attention_fragments, mlp_fragments, exit_fragments;
+    // In runs of 32 floats from first_run.
+    uint q_scale, table, out_bias, fc1_bias, fc2_bias, exit_bias;
 };
 
 struct Buffers {

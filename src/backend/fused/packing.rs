@@ -11,7 +11,7 @@ use crate::model::{
 /// The side of a fragment of weights.
 pub const FRAGMENT: usize = 32;
 
-/// The order of the values within a fragment, which is each kernel's own affair.
+/// The order of the values within a fragment, which differs from kernel to kernel.
 pub struct Order {
     weights: Vec<[usize; 2]>,
     table: Vec<[usize; 2]>,
@@ -154,7 +154,7 @@ fn pad_patch_lines(embed: &Linear) -> Linear {
     Linear { inputs: 2 * FRAGMENT, weights, ..embed.clone() }
 }
 
-/// The kernels order a window's tokens by their place in a 2x2 group, then by group.
+/// Rows come in four strips of 16, one for each corner of the 2x2 groups (docs/architecture.md draws it).
 fn token_of_row(row: usize) -> usize {
     (row / 4 % 4 * 2 + row / 32) * WINDOW + row % 4 * 2 + row / 16 % 2
 }
