@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A model file is missing, damaged or of an unsupported shape.
+    /// A model file is missing, damaged, of an unsupported shape, or for another task.
     #[error("model {name}: {cause}")]
     #[non_exhaustive]
     Model {
@@ -28,4 +28,13 @@ pub enum Error {
     /// The progress callback asked to stop.
     #[error("cancelled")]
     Cancelled,
+    /// A picture file cannot be read or written.
+    #[error("{name}: {cause}")]
+    #[non_exhaustive]
+    File {
+        /// The file's path.
+        name: String,
+        /// What is wrong with it.
+        cause: String,
+    },
 }

@@ -1,4 +1,4 @@
-//! A fast neural photo denoiser. Load a [`Model`], open a [`Denoiser`] once, and give it pixels.
+//! A fast neural photo denoiser. Load a [`Model`], open a [`Denoiser`] once, and give it pictures.
 //!
 //! ```
 //! use d4r::{Denoiser, DeviceOptions, Model, Settings};
@@ -9,6 +9,15 @@
 //! assert_eq!(clean.len(), noisy.len());
 //! # Ok::<(), d4r::Error>(())
 //! ```
+//!
+//! | You have | Call |
+//! | --- | --- |
+//! | A file | [`Denoiser::denoise_file`] |
+//! | A file's bytes | [`Denoiser::denoise_encoded`] |
+//! | RGB pixels | [`Denoiser::denoise`] |
+//! | Buffers of your own, with strides, grey or alpha | [`Denoiser::denoise_into`] |
+//!
+//! Each gives the pixels that the command line gives. [`Settings::crop`] asks for one region only.
 
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "default"), allow(unused, reason = "shared parts serve features that are off"))]
@@ -18,8 +27,10 @@ mod backend;
 mod batch;
 #[cfg(feature = "cli")]
 mod cli;
+mod denoise;
 mod engine;
 mod error;
+mod library;
 mod model;
 mod picture;
 #[cfg(feature = "cli")]
@@ -32,6 +43,9 @@ mod train;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Sample, Settings};
+pub use denoise::{FileOptions, Summary};
+pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Range, Sample, Settings, Transfer};
 pub use error::Error;
+pub use library::{Channels, Pixels};
 pub use model::Model;
+pub use picture::{Crop, Format};

@@ -78,6 +78,68 @@ fn sigma_adds_that_much_noise_to_the_clean_pictures_alone() {
     assert_eq!(report, eval(folder.path(), "--sigma 25 --threads 1"));
 }
 
+/// Runs `d4r denoise` without the network, as a converter.
+fn convert(folder: &Path, from: &str, to: &str) {
+    d4r(folder, &format!("denoise {from} {to} --strength 0")).success();
+}
+
+fn psnr(report: &Value, key: &str) -> f64 {
+    report["mean"][key].as_f64().unwrap()
+}
+
+#[test]
+fn twins_are_compared_upright_in_every_orientation() {
+    let file = std::fs::read(golden::repository_path("tests/inputs/jpeg/orientation6.jpg")).unwrap();
+    let entry = |bytes: &[u8]| bytes == [0x12, 1, 3, 0, 1, 0, 0, 0] || bytes == [1, 0x12, 0, 3, 0, 0, 0, 1];
+    let start = file.windows(8).position(entry).unwrap() + 8;
+    let at = start + usize::from(file[start] == 0);
+    for (orientation, [tagged, upright]) in
+        (1..=8).flat_map(|tag| [(tag, ["noisy", "clean"]), (tag, ["clean", "noisy"])])
+    {
+        let folder = tempdir().unwrap();
+        let (tagged, upright) = (format!("a.{tagged}.jpg"), format!("a.{upright}.png"));
+        std::fs::write(folder.path().join(&tagged), [&file[..at], &[orientation], &file[at + 1..]].concat())
+            .unwrap();
+        d4r(folder.path(), &format!("noise {tagged} {upright} --sigma 0")).success();
+        assert_eq!(psnr(&eval(folder.path(), ""), "noisy_psnr"), 100.0, "{tagged} at {orientation}");
+    }
+}
+
+#[test]
+fn a_linear_twin_scores_as_its_png_does() {
+    let scores = [["png", "png"], ["exr", "png"], ["png", "exr"], ["exr", "exr"]].map(|[noisy, clean]| {
+        let folder = tempdir().unwrap();
+        for (from, to) in
+            [("png/rgb16", format!("a.noisy.{noisy}")), ("reference/clean_rgb16", format!("a.clean.{clean}"))]
+        {
+            std::fs::copy(
+                golden::repository_path(&format!("tests/inputs/{from}.png")),
+                folder.path().join("in.png"),
+            )
+            .unwrap();
+            convert(folder.path(), "in.png", &to);
+        }
+        let report = eval(folder.path(), "");
+        [psnr(&report, "noisy_psnr"), psnr(&report, "psnr")]
+    });
+    let [noisy, result] = scores[0];
+    assert!(scores.iter().all(|[a, b]| (a - noisy).abs() < 0.02 && (b - result).abs() < 0.5), "{scores:?}");
+}
+
+#[test]
+fn a_narrow_range_is_scored_as_the_network_sees_it() {
+    let folder = tempdir().unwrap();
+    let copy = |from, to| std::fs::copy(golden::repository_path(from), folder.path().join(to)).unwrap();
+    copy("tests/scenes/range_dim_float.tif", "a.noisy.tif");
+    copy("tests/scenes/clean/range_dim_float.tif", "a.clean.tif");
+    let report = eval(folder.path(), "");
+    assert!(
+        psnr(&report, "noisy_psnr") < 35.0 && psnr(&report, "psnr") > psnr(&report, "noisy_psnr") + 6.0,
+        "{report}"
+    );
+    assert!(psnr(&eval(folder.path(), "--range full"), "noisy_psnr") > 50.0);
+}
+
 #[test]
 fn bad_folders_get_an_error_that_names_the_file() {
     let folder = tempdir().unwrap();

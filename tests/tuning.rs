@@ -64,6 +64,19 @@ fn notes(path: &Path) -> HashMap<String, String> {
 }
 
 #[test]
+fn a_linear_twin_is_seen_as_its_png_is() {
+    let folder = pairs(0..1, [10.0, 0.0]);
+    let first_score = || {
+        let [_, log] = tune(&folder, "mine.safetensors --model fast --steps 1");
+        log.split_once(", at ").unwrap().1.split(' ').next().unwrap().parse::<f64>().unwrap()
+    };
+    let from_png = first_score();
+    run(&folder, "denoise 0.clean.png 0.clean.exr --strength 0", 0);
+    std::fs::remove_file(folder.path().join("0.clean.png")).unwrap();
+    assert!((first_score() - from_png).abs() < 0.1);
+}
+
+#[test]
 fn banding_is_learnt_from_clean_twins_or_second_shots() {
     let others = pairs(100..104, [20.0, 0.0]);
     let before = psnr(&others, "fast");

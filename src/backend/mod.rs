@@ -45,21 +45,18 @@ impl SampleFormat {
     }
 }
 
-/// A picture that hands out noisy pixels and takes clean ones. Row r of `area` starts at byte
+/// Hands out a picture's pixels and takes the corrected ones. Row r of `area` starts at byte
 /// `r * format.row_bytes(area.width)` of `rgb`, which is aligned for the format.
 pub trait Canvas {
-    /// Width and height of the whole picture.
-    fn size(&self) -> [usize; 2];
     fn format(&self) -> SampleFormat;
-    /// Whether `read` gives three equal channels. They then come back equal, as their mean.
-    fn is_grey(&self) -> bool;
-    /// Always gives the noisy pixels, whatever has been written: tiles overlap, and a run may be
+    /// Always gives the uncorrected pixels, whatever has been written: tiles overlap, and a run may be
     /// repeated on another device.
     fn read(&self, area: Rect, rgb: &mut [u8]);
     fn write(&mut self, area: Rect, rgb: &[u8]);
 }
 
-pub struct Job<'a> {
+/// What a back end is asked to do with a canvas.
+pub struct Run<'a> {
     pub plan: &'a Plan,
     /// The embed's bias, noise hint included.
     pub embed_bias: &'a [f32],
@@ -126,7 +123,7 @@ pub trait Backend: Send {
     fn limits(&self) -> Limits;
 
     /// Must return [`Fault::NonFinite`] rather than write a change that is not finite.
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault>;
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault>;
 
     /// Measures the FLOP/s of the device's bare multiply-add loop, in this back end's arithmetic.
     fn measure_ceiling(&mut self) -> Result<f64, Fault>;

@@ -1,99 +1,75 @@
-//! One thread for each device, all taking pictures from one queue.
+//! One thread for each device, which opens it, lends it to one picture after another, and closes it.
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Retouch, contain_panic};
-use crate::{Denoiser, Device, DeviceOptions, Error, Model, Settings};
+use super::contain_panic;
+use crate::engine::{Sink, Source};
+use crate::{Denoiser, Device, DeviceOptions, Error, Model};
 
-enum Reply {
-    Progress(f32),
-    Finished(Box<Retouch>, Result<Device, Error>),
-    /// The device has failed and left the run.
-    TryAnother(Box<Retouch>),
+/// An idle denoiser, and the way back to its thread.
+pub struct Loan {
+    denoiser: Denoiser,
+    back: Sender<Denoiser>,
 }
 
-type Request = (Box<Retouch>, Sender<Reply>);
+/// Opens a device, and lends it until every [`Turn`] is gone or it is not given back.
+pub fn lend(model: &Model, options: &DeviceOptions, offers: &Sender<Loan>) -> Result<(), Error> {
+    let bug = |cause| Err(Error::Device { name: options.device.to_string(), cause });
+    let mut denoiser = contain_panic(|| Denoiser::open(model, options)).unwrap_or_else(bug)?;
+    tracing::info!("ready: {}", denoiser.description());
+    loop {
+        let (back, returned) = crossbeam_channel::bounded(1);
+        if let Err(unwanted) = offers.send(Loan { denoiser, back }) {
+            tracing::info_span!("close device").in_scope(|| drop(unwanted));
+            return Ok(());
+        }
+        let Ok(used) = returned.recv() else { return Ok(()) };
+        denoiser = used;
+    }
+}
 
-/// The right to have one picture denoised.
+/// The right to borrow a device for one picture.
 #[derive(Clone)]
-pub struct Turn(Sender<Request>);
+pub struct Turn {
+    offers: Receiver<Loan>,
+    working: Arc<AtomicUsize>,
+}
 
 impl Turn {
-    pub fn denoise(
+    /// Also gives the end at which each of this many devices is to be offered.
+    pub fn new(devices: usize) -> (Self, Sender<Loan>) {
+        let (offer, offers) = crossbeam_channel::bounded(0);
+        (Self { offers, working: Arc::new(devices.into()) }, offer)
+    }
+
+    /// Waits for a device, and runs a job on it. One that fails leaves the run, unless it is the last.
+    pub fn run(
         self,
-        retouch: Retouch,
-        progress: &mut dyn FnMut(f32),
-    ) -> Result<(Retouch, Device), String> {
-        let submit = |retouch| {
-            let (reply, replies) = crossbeam_channel::unbounded();
-            let _ = self.0.send((retouch, reply));
-            replies
-        };
-        let mut replies = submit(Box::new(retouch));
-        loop {
-            match replies.recv().map_err(|_| "no device is open")? {
-                Reply::Progress(share) => progress(share),
-                Reply::Finished(retouch, device) => {
-                    return Ok((*retouch, device.map_err(|error| error.to_string())?));
-                }
-                Reply::TryAnother(retouch) => replies = submit(retouch),
-            }
-        }
-    }
-}
-
-pub struct Devices<'a> {
-    model: &'a Model,
-    settings: &'a Settings,
-    requests: Receiver<Request>,
-    working: AtomicUsize,
-    failure: OnceLock<Error>,
-}
-
-impl<'a> Devices<'a> {
-    pub fn new(model: &'a Model, settings: &'a Settings, count: usize) -> (Self, Turn) {
-        let (turn, requests) = crossbeam_channel::unbounded();
-        (Self { model, settings, requests, working: count.into(), failure: OnceLock::new() }, Turn(turn))
-    }
-
-    /// Why a device did not open, which ends the run.
-    pub fn failure(&self) -> Option<&Error> {
-        self.failure.get()
-    }
-
-    /// Opens one device and works until every [`Turn`] is gone.
-    pub fn serve(&self, options: &DeviceOptions) {
-        let bug = |cause| Err(Error::Device { name: options.device.to_string(), cause });
-        let mut denoiser = match contain_panic(|| Denoiser::open(self.model, options)).unwrap_or_else(bug) {
-            Ok(denoiser) => denoiser,
-            Err(error) => {
-                let _ = self.failure.set(error);
-                return self.requests.iter().for_each(drop);
-            }
-        };
-        tracing::info!("ready: {}", denoiser.description());
-        for (mut retouch, reply) in &self.requests {
-            let mut progress = |share| {
-                let _ = reply.send(Reply::Progress(share));
-                ControlFlow::Continue(())
-            };
-            let area = retouch.area();
-            let result = contain_panic(|| denoiser.run(&mut *retouch, area, self.settings, &mut progress))
+        source: &dyn Source,
+        sink: &mut dyn Sink,
+        progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
+    ) -> Result<Device, Error> {
+        let _span = tracing::info_span!("wait and denoise").entered();
+        for Loan { mut denoiser, back } in &self.offers {
+            let result = contain_panic(|| denoiser.run(source, sink, progress))
                 .unwrap_or_else(|cause| Err(Error::Device { name: denoiser.device().to_string(), cause }));
-            if let Err(error @ Error::Device { .. }) = &result
-                && self.retire_unless_last()
-            {
-                tracing::warn!("{error}; the other devices take over");
-                let _ = reply.send(Reply::TryAnother(retouch));
-                return;
+            match result {
+                Err(error @ Error::Device { .. }) if self.retire_unless_last() => {
+                    tracing::warn!("{error}; the other devices take over");
+                }
+                result => {
+                    let device = denoiser.device();
+                    let _ = back.send(denoiser);
+                    return result.map(|_| device);
+                }
             }
-            let _ = reply.send(Reply::Finished(retouch, result.map(|_| denoiser.device())));
         }
-        tracing::info_span!("close device").in_scope(|| drop(denoiser));
+        // No device has opened, which ends the whole run with an error of its own.
+        Err(Error::Cancelled)
     }
 
     fn retire_unless_last(&self) -> bool {

@@ -1,98 +1,129 @@
 //! The decode, denoise, encode pipeline.
 //!
-//! Each of several threads takes one picture at a time through all three steps, and lends it to a
-//! device's thread for the middle one. So the steps of different pictures overlap.
+//! Each of several threads takes one job at a time through all three steps, and borrows a device for
+//! the middle one. So the steps of different pictures overlap.
 
-mod canvas;
 mod devices;
 mod folder;
 mod memory;
 mod place;
-mod steps;
+#[cfg(test)]
+mod tests;
+mod worker;
 
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Once;
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
-pub use canvas::Retouch;
 pub use folder::{Listing, Selection, Shard};
 pub use place::Place;
-pub use steps::{Recipe, Treatment};
 
 use crate::picture::FileError;
-use crate::{Device, DeviceOptions, Error, Model};
-use devices::Devices;
+use crate::{Device, DeviceOptions, Error, FileOptions, Model, Settings, Summary};
+use devices::Turn;
 use memory::Budget;
-use steps::Steps;
+use worker::Worker;
 
 /// Pictures in flight may take this much for each thread.
 const BYTES_PER_THREAD: usize = 128 << 20;
 /// Enough for three 24-megapixel pictures, one in each step.
 const LEAST_BYTES: usize = 512 << 20;
 
+/// One picture to be taken through the network: where its source reads, and where its sink is written.
 #[derive(Clone, Debug)]
 pub struct Job {
     pub input: Place,
     pub output: Place,
 }
 
+/// What all jobs of a run share.
+pub struct Recipe {
+    pub settings: Settings,
+    pub file: FileOptions,
+    /// Whether an output's folder is made when it is missing.
+    pub make_folders: bool,
+}
+
 pub struct Done {
-    pub size: [usize; 2],
+    pub summary: Summary,
     /// `None` if the settings leave nothing for the network to do.
     pub device: Option<Device>,
-    pub warnings: Vec<String>,
     pub time: Duration,
 }
 
-pub enum Event<'a> {
+pub enum Event {
     /// Some picture has advanced by this share of itself.
     Advanced(f32),
-    Finished(&'a Job, Result<Done, FileError>),
+    Finished(Job, Box<Result<Done, FileError>>),
 }
 
-/// Calls `observe` on this thread. A picture that fails is an event; an error is a device that does not open.
-pub fn run<'a>(
-    jobs: &'a [Job],
+/// Takes each job as a thread comes free, so `jobs` may be endless, or wait for more. Calls `observe` on
+/// this thread; if that breaks, no more jobs are taken, and those still in the network are dropped.
+/// A picture that fails is an event. An error is [`Error::Cancelled`], or a device that does not open.
+pub fn run(
+    jobs: impl Iterator<Item = Job> + Send,
     recipe: &Recipe,
     model: &Model,
     devices: &[DeviceOptions],
-    observe: &mut dyn FnMut(Event<'a>),
+    observe: &mut dyn FnMut(Event) -> ControlFlow<()>,
 ) -> Result<(), Error> {
     let threads = rayon::current_num_threads();
-    let budget = Budget::new((threads * BYTES_PER_THREAD).max(LEAST_BYTES));
-    let (pool, turn) = Devices::new(model, &recipe.treatment.settings, devices.len());
+    let pixel_bytes = (threads * BYTES_PER_THREAD).max(LEAST_BYTES);
+    let (file_budget, pixel_budget) = (&Budget::new(pixel_bytes / 2), &Budget::new(pixel_bytes));
+    let (turn, offer) = Turn::new(devices.len());
+    let (unopened, ended) = (&Mutex::new(Some(offer)), &OnceLock::new());
+
     // The devices close when the last turn is gone, which is while the last pictures are encoded.
-    let (fill, queue) = crossbeam_channel::unbounded();
-    jobs.iter().for_each(|job| drop(fill.send((job, turn.clone()))));
-    drop((fill, turn));
+    let queue = Mutex::new(Some((jobs, turn)));
+    let next_job = || {
+        let mut queue = queue.lock().ok()?;
+        let (mut jobs, turn) = queue.take().filter(|_| ended.get().is_none())?;
+        let next = (jobs.next()?, turn.clone());
+        *queue = Some((jobs, turn));
+        Some(next)
+    };
 
     let (tell, events) = crossbeam_channel::unbounded();
-    let (pool, budget, queue, opened) = (&pool, &budget, &queue, &Once::new());
     std::thread::scope(|scope| {
-        for _ in 0..jobs.len().min(threads + devices.len()) {
+        let open_devices = move || {
+            let Some(offer) = unopened.lock().ok().and_then(|mut offer| offer.take()) else { return };
+            for options in devices {
+                let offer = offer.clone();
+                // The failure is recorded before the offer goes, which is what wakes the waiting pictures.
+                scope.spawn(move || {
+                    devices::lend(model, options, &offer).map_err(|error| ended.set(error).is_ok())
+                });
+            }
+        };
+        for _ in 0..threads + devices.len() {
             let tell = tell.clone();
-            let open_devices = move || {
-                opened.call_once(|| devices.iter().for_each(|each| drop(scope.spawn(|| pool.serve(each)))))
-            };
             scope.spawn(move || {
-                for (job, turn) in queue.iter().filter(|_| pool.failure().is_none()) {
-                    let (started, mut share) = (Instant::now(), 0.0);
-                    let mut advance_to =
-                        |new: f32| drop(tell.send(Event::Advanced(new - std::mem::replace(&mut share, new))));
-                    let steps = Steps { job, recipe, budget, open_devices: &open_devices, started };
-                    let result = contain_panic(|| steps.run(turn, &mut advance_to));
-                    let result = result.unwrap_or_else(|cause| Err(job.input.error(cause)));
-                    advance_to(1.0);
-                    if result.is_ok() || pool.failure().is_none() {
-                        let _ = tell.send(Event::Finished(job, result));
+                let worker = Worker { recipe, file_budget, pixel_budget, open_devices: &open_devices };
+                for (job, turn) in std::iter::from_fn(next_job) {
+                    let mut share = 0.0;
+                    let mut advance_to = |new: f32| {
+                        let _ = tell.send(Event::Advanced(new - std::mem::replace(&mut share, new)));
+                        if ended.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                    };
+                    let result = contain_panic(|| worker.run(&job, turn, &mut advance_to));
+                    if let Some(result) =
+                        result.unwrap_or_else(|cause| Err(job.input.error(cause))).transpose()
+                    {
+                        let _ = advance_to(1.0);
+                        let _ = tell.send(Event::Finished(job, Box::new(result)));
                     }
                 }
             });
         }
         drop(tell);
-        events.iter().for_each(observe);
+        for event in events {
+            if observe(event).is_break() {
+                let _ = ended.set(Error::Cancelled);
+            }
+        }
     });
-    pool.failure().cloned().map_or(Ok(()), Err)
+    ended.get().cloned().map_or(Ok(()), Err)
 }
 
 /// A bug that one file sets off, here or in a codec, must not end or hang the whole run.

@@ -9,9 +9,10 @@ use serde::Serialize;
 use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
-use crate::backend::Rect;
-use crate::engine::{Report, RgbBuffer, test_picture};
-use crate::picture::DEFAULT_MAX_PIXELS;
+use crate::denoise::denoise;
+use crate::engine::{Report, test_picture};
+use crate::model::Task;
+use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Layout, Raster};
 use crate::{Denoiser, Model, Settings};
 
 /// An idle GPU needs some hundred milliseconds to raise its clock.
@@ -94,25 +95,36 @@ impl Speed {
     }
 }
 
+/// Each run's report, and its time with the copies to and from the device.
+fn time_runs(
+    denoiser: &mut Denoiser,
+    size @ [width, height]: [usize; 2],
+) -> Result<Vec<(Report, Duration)>, Failure> {
+    let layout = Layout { width, height, grey: false, alpha: Alpha::None, depth: Depth::U8 };
+    let [noisy, mut clean] =
+        [test_picture(size), vec![0; layout.bytes()]].map(|bytes| Raster::packed(layout, bytes));
+    let (whole, mut runs) = ((Crop { origin: [0, 0], size }, clean.view_mut()), Vec::new());
+    denoise(noisy.view(), false, whole, &Settings::default(), &mut |source, sink| {
+        for (time, fewest) in [(WARM_UP, 1), (MEASURE, FEWEST_RUNS)] {
+            let start = Instant::now();
+            runs.clear();
+            while runs.len() < fewest || start.elapsed() < time {
+                let begun = Instant::now();
+                let report = denoiser.run(source, sink, &mut |_| ControlFlow::Continue(()))?;
+                runs.push((report, begun.elapsed()));
+            }
+        }
+        Ok(())
+    })?;
+    Ok(runs)
+}
+
 pub fn run(args: &Args) -> Outcome {
-    let model = args.model.load()?;
+    let model = args.model.load(Task::Denoise)?;
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let usual_size = if denoiser.device() == crate::Device::Cpu { [1280, 720] } else { [3840, 2160] };
     let size @ [width, height] = args.size.unwrap_or(usual_size);
-    let noisy = test_picture(size);
-    let mut canvas = RgbBuffer::new(&noisy, size);
-    let mut repeat = |denoiser: &mut Denoiser, time: Duration, fewest: usize| -> Result<Vec<_>, Failure> {
-        let (start, mut runs) = (Instant::now(), Vec::new());
-        while runs.len() < fewest || start.elapsed() < time {
-            let (begun, area) = (Instant::now(), Rect::of_size(width, height));
-            let report =
-                denoiser.run(&mut canvas, area, &Settings::default(), &mut |_| ControlFlow::Continue(()))?;
-            runs.push((report, begun.elapsed()));
-        }
-        Ok(runs)
-    };
-    repeat(&mut denoiser, WARM_UP, 1)?;
-    let runs = repeat(&mut denoiser, MEASURE, FEWEST_RUNS)?;
+    let runs = time_runs(&mut denoiser, size)?;
 
     let speed = |time: fn(&(Report, Duration)) -> Duration| {
         Speed::of(runs.iter().map(time), width * height, model.shape().macs_per_pixel())

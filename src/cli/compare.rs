@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::denoise::levels::levels_line;
 use super::denoise::shared::{TreatmentArgs, clean_up_on_interrupt, single_job};
 use super::failure::{Failure, Outcome};
-use super::progress::Progress;
+use super::progress::{Progress, say};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::Denoiser;
-use crate::batch::Retouch;
+use crate::denoise::{Look, denoise_picture};
+use crate::model::Task;
 use crate::picture::{Encoding, Format, Picture, PictureError};
 
 const PAGE: &str = include_str!("compare.html");
@@ -55,12 +57,13 @@ pub fn run(args: &Args) -> Outcome {
         )));
     }
     let job = single_job(&args.input, &args.output)?;
-    let (treatment, model) = (args.treatment.treatment(), args.model.load()?);
+    let (settings, max_pixels) = (args.treatment.settings(), args.treatment.max_pixels());
+    let model = args.model.load(Task::Denoise)?;
     let fail = |cause: PictureError| job.input.error(cause);
     let mut picture = Picture::decode(
-        &job.input.read_picture(treatment.max_pixels).map_err(fail)?,
-        treatment.max_pixels,
-        &mut |_, layout| match treatment.crop.map_or([layout.width, layout.height], |crop| crop.size) {
+        &job.input.read_picture(max_pixels).map_err(fail)?,
+        max_pixels,
+        &mut |_, layout| match settings.crop.map_or([layout.width, layout.height], |crop| crop.size) {
             [width, height] if width.saturating_mul(height) > MOST_PIXELS => {
                 Err(PictureError::BeyondLimit(format!(
                     "{width}x{height} is beyond a page's limit of {} megapixels: choose a part with --crop",
@@ -71,32 +74,37 @@ pub fn run(args: &Args) -> Outcome {
         },
     )
     .map_err(fail)?;
-    let (area, depth) = (treatment.prepare(&mut picture).map_err(fail)?, picture.layout().depth);
+    picture.linear = settings.transfer.is_linear(picture.linear);
+    let (area, depth) = (picture.locate(settings.crop).map_err(fail)?, picture.layout().depth);
     let before = picture.part(area, depth).and_then(Picture::upright).map_err(fail)?;
 
     clean_up_on_interrupt();
-    let mut warnings = Vec::new();
-    let mut retouch = Retouch::new(picture, area, depth, &mut warnings).map_err(fail)?;
-    warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", job.input.name()));
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
-    let (bar, area) = (Progress::new(args.quiet), retouch.area());
-    denoiser.run(&mut retouch, area, &treatment.settings, &mut |share| {
+    let bar = Progress::new(args.quiet);
+    let mut progress = |share| {
         bar.set(share);
         ControlFlow::Continue(())
-    })?;
-    let after = retouch.into_clean().upright().map_err(fail)?;
+    };
+    let (after, summary) = denoise_picture(picture, depth, &settings, &mut denoiser.runner(&mut progress))
+        .map_err(|error| job.input.error(error))?;
+    let after = after.upright().map_err(fail)?;
+    summary.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", job.input.name()));
+    if !args.quiet {
+        say(levels_line(&summary, &settings));
+    }
 
     // The page may be shared, so it names neither the folders nor anything in the metadata.
     let base_name =
         |path: &std::path::Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let name = job.input.path().map_or(job.input.name(), base_name);
     let model_name = base_name(model.name().as_ref());
-    let page = page(&name, &model_name, before, after).map_err(fail)?;
+    let page = page(&name, &model_name, [before, after], &summary.look).map_err(fail)?;
     Ok(job.output.write(&[page])?)
 }
 
-fn page(name: &str, model: &str, before: Picture, after: Picture) -> Result<String, PictureError> {
-    let noise = before.difference(&after, NOISE_GAIN)?;
+fn page(name: &str, model: &str, [before, after]: [Picture; 2], look: &Look) -> Result<String, PictureError> {
+    let noise =
+        before.difference(&after, NOISE_GAIN, |sample, channel| look.fit.curve.forward(sample, channel))?;
     let [width, height] = before.size();
     let embed = |picture: Picture| -> Result<String, PictureError> {
         // Eight linear bits would show bands in the shadows.

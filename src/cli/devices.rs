@@ -8,6 +8,7 @@ use super::failure::Outcome;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{KernelsArg, ModelArg};
 use crate::engine::{Api, Found};
+use crate::model::Task;
 use crate::{Denoiser, Device, DeviceOptions};
 
 #[derive(clap::Args, Debug)]
@@ -64,7 +65,10 @@ impl From<Found> for Listed {
 
 pub fn run(args: &Args) -> Outcome {
     let kernels = args.kernels.kernels;
-    let chosen = Denoiser::open(&args.model.load()?, &DeviceOptions { kernels, ..DeviceOptions::default() })?;
+    let chosen = Denoiser::open(
+        &args.model.load(Task::Denoise)?,
+        &DeviceOptions { kernels, ..DeviceOptions::default() },
+    )?;
     let (mut found, mut unavailable) = (Vec::new(), Vec::new());
     for api in Api::ALL {
         match api.find(kernels) {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -10,10 +10,12 @@ use super::failure::{Failure, Outcome};
 use super::noise::with_noise;
 use super::progress::Progress;
 use super::report::{JsonArg, Printed};
-use super::shared_args::{DeviceArg, EngineArgs, ModelArg, parse_sigma};
-use crate::picture::{FileError, Picture};
+use super::shared_args::{DeviceArg, EngineArgs, ModelArg, RangeArg, parse_sigma};
+use crate::denoise::{JobError, denoise_picture};
+use crate::model::Task;
+use crate::picture::{Depth, FileError, Picture};
 use crate::score::{self, Pair};
-use crate::{Denoiser, Settings};
+use crate::{Denoiser, Range, Settings};
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:\n  d4r eval pairs/\n  d4r eval kodak24/ --sigma 25 --model fast --json")]
@@ -30,6 +32,8 @@ pub struct Args {
     device: DeviceArg,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    range: RangeArg,
     #[command(flatten)]
     json: JsonArg,
 }
@@ -85,49 +89,66 @@ impl Case {
         }
     }
 
-    /// The file that the noisy pixels come from, those pixels, and the clean picture.
-    fn read(&self) -> Result<(&Path, Vec<f32>, Picture), FileError> {
+    fn score(
+        &self,
+        denoiser: &mut Denoiser,
+        range: Range,
+        progress: impl Fn(f32),
+    ) -> Result<Scores, FileError> {
         match self {
-            Self::Pair(pair) => pair.read().map(|[noisy, clean]| (&*pair.noisy, noisy.rgb(), clean)),
+            Self::Pair(pair) => score_pair(pair.read()?, denoiser, range, progress)
+                .map_err(|error| FileError::new(&pair.noisy, error)),
             Self::Synthetic { clean: path, sigma, seed } => {
-                Picture::read(path).map(|clean| (&**path, with_noise(&clean, *sigma, *seed), clean))
+                let picture = score::read_finite(path)?;
+                // An 8-bit picture is never fitted, although its noisy twin is held in floats here.
+                let range = if picture.layout().depth == Depth::U8 { Range::Full } else { range };
+                let score = || {
+                    let (mut noisy, clean) = (picture.in_floats(false)?, picture.in_floats(false)?);
+                    noisy.set_rgb(&with_noise(&clean, *sigma, *seed));
+                    score_pair([noisy, clean], denoiser, range, progress)
+                };
+                score().map_err(|error| FileError::new(path, error))
             }
         }
     }
+}
 
-    fn score(&self, denoiser: &mut Denoiser, progress: impl Fn(f32)) -> Result<Scores, FileError> {
-        let (path, noisy, picture) = self.read()?;
-        let (clean, size) = (picture.rgb(), picture.size());
-        if !clean.iter().all(|sample| sample.is_finite()) {
-            return Err(FileError::new(path, "the clean picture has samples that are not finite"));
-        }
-        let result =
-            denoiser.denoise_with_progress(&noisy, size[0], size[1], &Settings::default(), |share| {
-                progress(share);
-                ControlFlow::Continue(())
-            });
-        let mut result = result.map_err(|error| FileError::new(path, error))?;
-        if picture.is_grey() {
-            result.chunks_exact_mut(3).for_each(|pixel| pixel.fill((pixel[0] + pixel[1] + pixel[2]) / 3.0));
-        }
-        let [(psnr, ssim), (noisy_psnr, noisy_ssim)] = [result, noisy].map(|mut rgb| {
+/// Scores are taken on what the network sees, so that 8 bits are enough for any range.
+fn score_pair(
+    [noisy, clean]: [Picture; 2],
+    denoiser: &mut Denoiser,
+    range: Range,
+    progress: impl Fn(f32),
+) -> Result<Scores, JobError> {
+    let (size, before) = (noisy.size(), noisy.in_floats(noisy.linear)?);
+    let mut progress = |share| {
+        progress(share);
+        ControlFlow::Continue(())
+    };
+    let settings = Settings { range, ..Settings::default() };
+    let (after, summary) =
+        denoise_picture(noisy, Depth::F32, &settings, &mut denoiser.runner(&mut progress))?;
+    let clean = summary.look.show(clean.view())?;
+    let score = |picture: Picture| {
+        summary.look.show(picture.view()).map(|mut rgb| {
             score::round_to_8_bits(&mut rgb);
             (score::psnr(&rgb, &clean), score::ssim(&rgb, &clean, size))
-        });
-        Ok(Scores { psnr, ssim, noisy_psnr, noisy_ssim })
-    }
+        })
+    };
+    let ((psnr, ssim), (noisy_psnr, noisy_ssim)) = (score(after)?, score(before)?);
+    Ok(Scores { psnr, ssim, noisy_psnr, noisy_ssim })
 }
 
 pub fn run(args: &Args) -> Outcome {
     let cases = Case::find(args)?;
-    let model = args.model.load()?;
+    let model = args.model.load(Task::Denoise)?;
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let progress = Progress::new(false);
     let mut pictures = Vec::new();
     for case in &cases {
         progress.set_message(case.name());
         let show = |share| progress.set((pictures.len() as f32 + share) / cases.len() as f32);
-        let scores = case.score(&mut denoiser, show)?;
+        let scores = case.score(&mut denoiser, args.range.range, show)?;
         pictures.push(Scored { name: case.name(), scores });
     }
     drop(progress);

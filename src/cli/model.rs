@@ -10,7 +10,7 @@ use super::failure::Outcome;
 use super::report::{JsonArg, Printed};
 use super::shared_args::load_model;
 use crate::engine::Tiler;
-use crate::model::{FORMAT_VERSION, Shape};
+use crate::model::Shape;
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:\n  d4r model photo\n  d4r model mine.safetensors --json")]
@@ -26,6 +26,7 @@ pub struct Args {
 struct Description<'a> {
     name: &'a str,
     format_version: &'a str,
+    task: &'a str,
     shape: &'a Shape,
     parameters: usize,
     file_bytes: usize,
@@ -39,7 +40,8 @@ pub fn run(args: &Args) -> Outcome {
     let shape = model.shape();
     args.json.print(&Description {
         name: model.name(),
-        format_version: FORMAT_VERSION,
+        format_version: model.task().format_version(),
+        task: model.task().name(),
         shape,
         parameters: shape.tensors().iter().map(|(_, dimensions)| dimensions.iter().product::<usize>()).sum(),
         file_bytes: model.file_bytes().len(),
@@ -55,6 +57,7 @@ impl Printed for Description<'_> {
         let norm = if *qk_norm { "with" } else { "without" };
         let facts = [
             ("model", format!("{} (format version {})", self.name, self.format_version)),
+            ("task", self.task.to_owned()),
             ("widths", format!("{widths:?}")),
             ("blocks", format!("{down:?} down, {up:?} up, MLP of {mlp} times the width")),
             ("attention", format!("by content, {norm} QK norm; by position alone on {positional} level(s)")),

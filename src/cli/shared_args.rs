@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::model::{BUILT_IN, built_in_names};
-use crate::{Device, DeviceOptions, Error, Kernels, Model};
+use crate::model::{BUILT_IN, Task, built_in_names};
+use crate::{Device, DeviceOptions, Error, Kernels, Model, Range};
 
 #[derive(clap::Args, Debug)]
 pub struct ModelArg {
@@ -15,8 +15,10 @@ pub struct ModelArg {
 }
 
 impl ModelArg {
-    pub fn load(&self) -> Result<Model, Error> {
-        load_model(&self.model)
+    /// A model for another task is refused before any picture is read.
+    pub fn load(&self, task: Task) -> Result<Model, Error> {
+        let model = load_model(&self.model)?;
+        model.check_task(task).map(|()| model)
     }
 }
 
@@ -76,6 +78,17 @@ pub struct DeviceArg {
     /// auto, cpu, vulkan[:N], cuda[:N] or metal
     #[arg(long, default_value = "auto")]
     pub device: Device,
+}
+
+#[derive(clap::Args, Debug)]
+pub struct RangeArg {
+    /// auto stretches what a picture uses of its range (12 bits in 16, a faint sky, HDR) for the network; full never does
+    #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "full"]).map(range))]
+    pub range: Range,
+}
+
+fn range(name: String) -> Range {
+    if name == "full" { Range::Full } else { Range::Auto }
 }
 
 /// Suffixes are powers of 1024, however they are spelt: `1G`, `1GB`, `1GiB`.

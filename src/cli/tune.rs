@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::failure::{Failure, INTERRUPTED_STATUS, Outcome};
 use super::progress::{Progress, say};
-use super::shared_args::ModelArg;
-use crate::model::BUILT_IN;
-use crate::picture::{Curve, FileError, Picture, write_atomically};
+use super::shared_args::{ModelArg, RangeArg};
+use crate::denoise::Look;
+use crate::model::{BUILT_IN, Task};
+use crate::picture::{FileError, write_atomically};
 use crate::train::{self, Data, Options, Status, Tuned};
-use crate::{Device, Error, Model, score};
+use crate::{Device, Error, Model, Range, score};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -32,6 +33,8 @@ pub struct Args {
     /// Chooses the crops; on one device, the same seed gives the same file
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    range: RangeArg,
 }
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -40,10 +43,10 @@ pub fn run(args: &Args) -> Outcome {
     if let Device::Vulkan(_) = args.device {
         return Err(Failure::Usage(train::NO_VULKAN.into()));
     }
-    let start = args.model.load()?;
+    let start = args.model.load(Task::Denoise)?;
     let pairs = score::find_pairs(&args.folder)?;
     check_output(args, &start, &pairs)?;
-    let data = read(&pairs)?;
+    let data = read(&pairs, args.range.range)?;
 
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
     let options = Options { device: args.device, steps: args.steps as usize, seed: args.seed };
@@ -97,17 +100,18 @@ fn check_output(args: &Args, start: &Model, pairs: &[score::Pair]) -> Outcome {
     Ok(())
 }
 
-fn read(pairs: &[score::Pair]) -> Result<Data, FileError> {
+fn read(pairs: &[score::Pair], range: Range) -> Result<Data, FileError> {
     let (progress, mut data) = (Progress::new(false), Data::new(pairs.len()));
     for (done, pair) in pairs.iter().enumerate() {
         progress.set(done as f32 / pairs.len() as f32);
         progress.set_message(format!("reading {}", pair.name));
         let [noisy, clean] = pair.read()?;
         // The network learns from what `denoise` will show it.
-        let curve = Curve::of(&noisy);
-        let encoded =
-            |picture: Picture| picture.rgb().into_iter().map(|sample| curve.forward(sample)).collect();
-        let pixels = train::Pair { size: noisy.size(), noisy: encoded(noisy), clean: encoded(clean) };
+        let shown = |look: Look| Ok([look.show(noisy.view())?, look.show(clean.view())?]);
+        let size = noisy.size();
+        let [noisy, clean] =
+            Look::of(&noisy, range).and_then(shown).map_err(|cause| FileError::new(&pair.noisy, cause))?;
+        let pixels = train::Pair { size, noisy, clean };
         data.add(pixels).map_err(|cause| FileError::new(&pair.noisy, cause))?;
     }
     Ok(data)

@@ -1,18 +1,9 @@
-//! A caller's RGB samples as a canvas.
-
-use rayon::prelude::*;
+//! The kinds of sample that callers use, and the plain canvas on which back ends are checked.
 
 use crate::backend::{Canvas, Rect, SampleFormat};
 
-/// One thread copies more slowly than a GPU denoises.
-const ROWS_A_TASK: usize = 64;
-
 mod sealed {
-    pub trait Sealed: bytemuck::Pod + Send + Sync {
-        fn is_finite(&self) -> bool {
-            true
-        }
-    }
+    pub trait Sealed: bytemuck::Pod + Send + Sync {}
 }
 
 /// `u8`, `u16`, or `f32` with white at 1.
@@ -20,11 +11,7 @@ pub trait Sample: sealed::Sealed {}
 
 impl sealed::Sealed for u8 {}
 impl sealed::Sealed for u16 {}
-impl sealed::Sealed for f32 {
-    fn is_finite(&self) -> bool {
-        f32::is_finite(*self)
-    }
-}
+impl sealed::Sealed for f32 {}
 
 impl Sample for u8 {}
 impl Sample for u16 {}
@@ -43,10 +30,6 @@ impl<'a, S: Sample> RgbBuffer<'a, S> {
 }
 
 impl<S: Sample> Canvas for RgbBuffer<'_, S> {
-    fn size(&self) -> [usize; 2] {
-        self.size
-    }
-
     fn format(&self) -> SampleFormat {
         match size_of::<S>() {
             1 => SampleFormat::U8,
@@ -55,25 +38,19 @@ impl<S: Sample> Canvas for RgbBuffer<'_, S> {
         }
     }
 
-    fn is_grey(&self) -> bool {
-        false
-    }
-
     fn read(&self, area: Rect, rgb: &mut [u8]) {
-        let lines = self.noisy.par_chunks(3 * self.size[0]).skip(area.y).take(area.height);
-        let rows = rgb.par_chunks_mut(self.format().row_bytes(area.width)).zip(lines);
-        rows.with_min_len(ROWS_A_TASK).for_each(|(row, line)| {
+        let lines = self.noisy.chunks(3 * self.size[0]).skip(area.y).take(area.height);
+        for (row, line) in rgb.chunks_mut(self.format().row_bytes(area.width)).zip(lines) {
             let samples: &[u8] = bytemuck::cast_slice(&line[3 * area.x..][..3 * area.width]);
             row[..samples.len()].copy_from_slice(samples);
-        });
+        }
     }
 
     fn write(&mut self, area: Rect, rgb: &[u8]) {
-        let rows = rgb.par_chunks(self.format().row_bytes(area.width));
-        let lines = self.clean.par_chunks_mut(3 * self.size[0]).skip(area.y).take(area.height);
-        rows.zip(lines).with_min_len(ROWS_A_TASK).for_each(|(row, line)| {
+        let rows = rgb.chunks(self.format().row_bytes(area.width));
+        for (row, line) in rows.zip(self.clean.chunks_mut(3 * self.size[0]).skip(area.y).take(area.height)) {
             let samples: &mut [u8] = bytemuck::cast_slice_mut(&mut line[3 * area.x..][..3 * area.width]);
             samples.copy_from_slice(&row[..samples.len()]);
-        });
+        }
     }
 }

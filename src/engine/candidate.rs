@@ -6,7 +6,7 @@ use super::tiling::{Request, Tiler};
 use super::{Device, Settings};
 use crate::Model;
 use crate::backend::cpu::CpuBackend;
-use crate::backend::{Backend, Fault, Job, Rect, SampleFormat};
+use crate::backend::{Backend, Fault, Rect, Run, SampleFormat};
 
 /// Odd sides, so that mirroring and padding are checked too.
 const CHECK_SIZE: [usize; 2] = [53, 39];
@@ -29,7 +29,11 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn description(&self) -> String {
-        format!("{} ({}; {})", self.device, self.device_name, self.kernels)
+        format!("{} ({})", self.device, self.details())
+    }
+
+    pub fn details(&self) -> String {
+        format!("{}; {}", self.device_name, self.kernels)
     }
 
     pub fn start(&self, model: &Model, cache: &Cache) -> Result<Box<dyn Backend>, Fault> {
@@ -90,9 +94,9 @@ fn run_once(backend: &mut dyn Backend, model: &Model, noisy: &[f32]) -> Result<V
         memory_bytes: limits.memory_bytes,
     };
     let plan = Tiler::new(model.shape()).plan(&request, &limits).map_err(|_| Fault::OutOfMemory)?;
-    let job = Job { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: Settings::default().mix(false) };
+    let run = Run { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: Settings::default().mix(false) };
     let mut canvas = RgbBuffer::new(noisy, CHECK_SIZE);
-    backend.run(&job, &mut canvas, &mut |_| Ok(()))?;
+    backend.run(&run, &mut canvas, &mut |_| Ok(()))?;
     Ok(canvas.clean)
 }
 

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use super::buffer::{RgbBuffer, Sample};
 use super::cache::Cache;
 use super::candidate::Candidate;
+use super::job::{Ends, Sink, Source};
 use super::survey::{self, Ladder};
 use super::tiling::{Request, Tiler, footprint};
-use super::{Device, DeviceOptions, Settings};
-use crate::backend::{Backend, Canvas, Fault, Job, Plan, Rect, Timings};
+use super::{Device, DeviceOptions};
+use crate::backend::{Backend, Fault, Plan, Run, Timings};
 use crate::{Error, Model};
 
 const MEBIBYTE: usize = 1 << 20;
@@ -47,9 +47,21 @@ type OnProgress<'a> = dyn FnMut(f32) -> ControlFlow<()> + 'a;
 impl Denoiser {
     /// Chooses a device and prepares the model on it. The first time on a GPU this takes seconds:
     /// kernels are compiled and checked against the CPU, and both are remembered on disk.
+    ///
+    /// ```
+    /// use d4r::{Denoiser, Device, DeviceOptions, Model};
+    ///
+    /// let mut options = DeviceOptions::default();
+    /// options.device = "cpu".parse()?;
+    /// options.max_memory = Some(256 << 20);
+    /// let denoiser = Denoiser::open(&Model::built_in("fast")?, &options)?;
+    /// assert_eq!(denoiser.device(), Device::Cpu);
+    /// println!("using {}", denoiser.description());
+    /// # Ok::<(), d4r::Error>(())
+    /// ```
     pub fn open(model: &Model, options: &DeviceOptions) -> Result<Self, Error> {
         let _span = tracing::info_span!("open device").entered();
-        let ladder = survey::ladder(options).map_err(|fault| device_error(options.device, &fault))?;
+        let ladder = survey::ladder(options).map_err(|fault| device_error(options.device, fault))?;
         Self::on_ladder(model, options, ladder, Cache::of_user())
     }
 
@@ -80,63 +92,32 @@ impl Denoiser {
         self.active.candidate.description()
     }
 
-    /// Denoises `width * height` pixels of interleaved, display-encoded RGB (sRGB, say).
-    pub fn denoise<S: Sample>(
-        &mut self,
-        rgb: &[S],
-        width: usize,
-        height: usize,
-        settings: &Settings,
-    ) -> Result<Vec<S>, Error> {
-        self.denoise_with_progress(rgb, width, height, settings, |_| ControlFlow::Continue(()))
+    /// What the steps of a job call when its source and sink are ready.
+    pub(crate) fn runner<'a>(
+        &'a mut self,
+        progress: &'a mut OnProgress,
+    ) -> impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error> + 'a {
+        |source, sink| self.run(source, sink, progress).map(drop)
     }
 
-    /// Like [`denoise`](Self::denoise). `progress` gets the share done, from 0 to 1, and may
-    /// break to end the call with [`Error::Cancelled`]. The share starts again after a step down.
-    pub fn denoise_with_progress<S: Sample>(
-        &mut self,
-        rgb: &[S],
-        width: usize,
-        height: usize,
-        settings: &Settings,
-        mut progress: impl FnMut(f32) -> ControlFlow<()>,
-    ) -> Result<Vec<S>, Error> {
-        if width.checked_mul(height).and_then(|pixels| pixels.checked_mul(3)) != Some(rgb.len()) {
-            return Err(Error::Input(format!("{} samples are not {width}x{height} RGB pixels", rgb.len())));
-        }
-        if let Some(at) = rgb.iter().position(|sample| !sample.is_finite()) {
-            return Err(Error::Input(format!(
-                "the pixel at {},{} is not finite",
-                at / 3 % width,
-                at / 3 / width
-            )));
-        }
-        let mut buffer = RgbBuffer::new(rgb, [width, height]);
-        self.run(&mut buffer, Rect::of_size(width, height), settings, &mut progress)?;
-        Ok(buffer.clean)
-    }
-
-    /// Denoises `area` of a canvas as it would be in the whole result.
+    /// Fills the sink's area, which is not empty, as it would be in the whole result.
     pub(crate) fn run(
         &mut self,
-        canvas: &mut dyn Canvas,
-        area: Rect,
-        settings: &Settings,
+        source: &dyn Source,
+        sink: &mut dyn Sink,
         progress: &mut OnProgress,
     ) -> Result<Report, Error> {
+        let area = sink.area();
         let _span = tracing::info_span!("network", width = area.width, height = area.height).entered();
-        settings.check()?;
-        if area.area() == 0 {
-            return Err(Error::Input("the picture has no pixels".into()));
-        }
+        self.model.check_task(source.task())?;
         loop {
-            let (format, limits) = (canvas.format(), self.active.backend.limits());
+            let (format, limits) = (source.format(), self.active.backend.limits());
             let (side, memory_bytes) = (self.options.tile, self.active.memory_bytes);
-            let request = Request { picture: canvas.size(), area, format, side, memory_bytes };
+            let request = Request { picture: source.size(), area, format, side, memory_bytes };
             let fault = match self.tiler.plan(&request, &limits) {
                 Ok(plan) => {
                     let working_bytes = footprint(&plan, format, &limits).1;
-                    match self.attempt(&plan, canvas, settings, progress) {
+                    match self.attempt(&plan, Ends { source, sink }, progress) {
                         Ok(timings) => return Ok(Report { timings, tiles: plan.tiles.len(), working_bytes }),
                         Err(Fault::Cancelled) => return Err(Error::Cancelled),
                         Err(Fault::OutOfMemory) if self.shrink_tiles(request, working_bytes) => continue,
@@ -172,18 +153,12 @@ impl Denoiser {
         budget < failed_bytes
     }
 
-    fn attempt(
-        &mut self,
-        plan: &Plan,
-        canvas: &mut dyn Canvas,
-        settings: &Settings,
-        progress: &mut OnProgress,
-    ) -> Result<Timings, Fault> {
+    fn attempt(&mut self, plan: &Plan, mut ends: Ends, progress: &mut OnProgress) -> Result<Timings, Fault> {
         tracing::info!("{} tiles on {}", plan.tiles.len(), self.description());
-        let embed_bias = &self.model.embed_bias(settings.sigma.unwrap_or(0.0) / 255.0);
-        let job = Job { plan, embed_bias, mix: settings.mix(canvas.is_grey()) };
+        let run =
+            Run { plan, embed_bias: &self.model.embed_bias(ends.source.hint()), mix: ends.source.mix() };
         let (total, mut done) = (plan.macs(self.tiler.layers()), 0);
-        self.active.backend.run(&job, canvas, &mut |macs| {
+        self.active.backend.run(&run, &mut ends, &mut |macs| {
             done += macs;
             if progress(done as f32 / total as f32).is_break() { Err(Fault::Cancelled) } else { Ok(()) }
         })
@@ -191,7 +166,7 @@ impl Denoiser {
 
     /// The FLOP/s of the device's bare multiply-add loop.
     pub(crate) fn measure_ceiling(&mut self) -> Result<f64, Error> {
-        self.active.backend.measure_ceiling().map_err(|fault| device_error(self.device(), &fault))
+        self.active.backend.measure_ceiling().map_err(|fault| device_error(self.device(), fault))
     }
 }
 
@@ -202,18 +177,20 @@ impl fmt::Debug for Denoiser {
 }
 
 struct Failed {
-    description: String,
+    device: Device,
+    /// The device's own name, and its kernels.
+    details: String,
     fault: Fault,
 }
 
 impl Failed {
     fn new(candidate: &Candidate, fault: Fault) -> Self {
-        Self { description: candidate.description(), fault }
+        Self { device: candidate.device, details: candidate.details(), fault }
     }
 }
 
-fn device_error(device: impl ToString, fault: &Fault) -> Error {
-    Error::Device { name: device.to_string(), cause: fault.to_string() }
+fn device_error(device: Device, cause: impl ToString) -> Error {
+    Error::Device { name: device.to_string(), cause: cause.to_string() }
 }
 
 /// The next candidate that starts and passes its check. With none left, the last failure is the error.
@@ -225,8 +202,8 @@ fn next_rung(
     cache: &Cache,
 ) -> Result<Active, Error> {
     for candidate in ladder {
-        if let Some(Failed { description, fault }) = &failed {
-            tracing::warn!("{description}: {fault}; stepping down to {}", candidate.description());
+        if let Some(Failed { device, details, fault }) = &failed {
+            tracing::warn!("{device} ({details}): {fault}; stepping down to {}", candidate.description());
         }
         match candidate.start(model, cache) {
             Ok(backend) => {
@@ -236,8 +213,8 @@ fn next_rung(
             Err(fault) => failed = Some(Failed::new(&candidate, fault)),
         }
     }
-    let Failed { description, fault } = failed.expect("a ladder starts with at least one candidate");
-    Err(device_error(description, &fault))
+    let Failed { device, details, fault } = failed.expect("a ladder starts with at least one candidate");
+    Err(device_error(device, format_args!("{fault} ({details})")))
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::*;
+use crate::Settings;
 use crate::backend::cpu::CpuBackend;
-use crate::backend::{Limits, Progress};
+use crate::backend::{Canvas, Limits, Progress};
 use crate::engine::test_picture;
 
 const SIZE: [usize; 2] = [400, 96];
@@ -33,21 +34,21 @@ impl Backend for Flawed {
         self.cpu.limits()
     }
 
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
         self.runs.fetch_add(1, Ordering::Relaxed);
-        let halved = Job { mix: job.mix.map(|row| row.map(|weight| weight / 2.0)), ..*job };
+        let halved = Run { mix: run.mix.map(|row| row.map(|weight| weight / 2.0)), ..*run };
         match &self.flaw {
             Flaw::WrongResult => self.cpu.run(&halved, canvas, progress),
-            Flaw::OnLargePictures(fault) if job.plan.picture == SIZE => {
+            Flaw::OnLargePictures(fault) if run.plan.picture == SIZE => {
                 self.cpu.run(&halved, canvas, progress)?;
                 Err(fault.clone())
             }
             Flaw::OutOfMemoryAbove { source_pixels }
-                if job.plan.largest(|tile| tile.source.area()) > *source_pixels =>
+                if run.plan.largest(|tile| tile.source.area()) > *source_pixels =>
             {
                 Err(Fault::OutOfMemory)
             }
-            _ => self.cpu.run(job, canvas, progress),
+            _ => self.cpu.run(run, canvas, progress),
         }
     }
 
@@ -118,8 +119,9 @@ fn a_mismatch_steps_down_and_both_verdicts_are_remembered_per_driver() {
 
 #[test]
 fn a_mismatch_with_nothing_below_is_an_error_that_says_so() {
-    let message = Rig::new().open(&[Flaw::WrongResult]).unwrap_err().to_string();
-    assert!(message.contains("vulkan:0") && message.contains("away from the CPU's"), "{message}");
+    let Err(Error::Device { name, cause }) = Rig::new().open(&[Flaw::WrongResult]) else { panic!() };
+    assert_eq!(name.parse::<Device>().unwrap(), Device::Vulkan(Some(0)));
+    assert!(cause.contains("away from the CPU's") && cause.contains("flawed"), "{cause}");
 }
 
 #[test]

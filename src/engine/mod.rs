@@ -5,6 +5,7 @@ mod buffer;
 mod cache;
 mod candidate;
 mod denoiser;
+mod job;
 mod options;
 mod passes;
 mod survey;
@@ -12,12 +13,13 @@ mod survey;
 mod tensor_tests;
 mod tiling;
 
-pub use buffer::{RgbBuffer, Sample};
+pub use buffer::Sample;
 #[cfg(test)]
 pub use candidate::compare_with_cpu;
 pub use candidate::test_picture;
 pub use denoiser::{Denoiser, Report};
-pub use options::{Device, DeviceOptions, Kernels, Settings};
+pub use job::{Runner, Sink, Source};
+pub use options::{Device, DeviceOptions, Kernels, Range, Settings, Transfer};
 pub use survey::{Api, Found};
 #[cfg(feature = "tune")]
 pub use survey::{tensor_kernels, tuning_devices};

@@ -8,7 +8,7 @@ use crate::backend::cpu::CpuBackend;
 use crate::backend::tensor::backend::TensorBackend;
 use crate::backend::tensor::cpu::CpuKernels;
 use crate::backend::tensor::tests::{BoxedKernels, on_every_device, random};
-use crate::backend::{Backend, Canvas, Fault, Job, Rect};
+use crate::backend::{Backend, Canvas, Fault, Rect, Run};
 use crate::{Model, Settings};
 
 on_every_device!(gives_the_golden_result, refuses_to_write_what_is_not_finite);
@@ -27,7 +27,7 @@ fn denoise<S: Sample>(
     let plan = &tiler.plan(&request, &limits).unwrap();
     let embed_bias = &model.embed_bias(settings.sigma.unwrap_or(0.0) / 255.0);
     let mut done = 0;
-    backend.run(&Job { plan, embed_bias, mix: settings.mix(false) }, &mut canvas, &mut |macs| {
+    backend.run(&Run { plan, embed_bias, mix: settings.mix(false) }, &mut canvas, &mut |macs| {
         done += macs;
         Ok(())
     })?;

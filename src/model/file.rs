@@ -1,4 +1,4 @@
-//! Reading and checking a version-1 model file.
+//! Reading and checking a model file.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -6,16 +6,16 @@ use std::ops::Range;
 use half::f16;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use super::Shape;
+use super::{Shape, Task};
 
-pub const FORMAT_VERSION: &str = "1";
 /// A safetensors file starts with the length of its header.
 const LENGTH_BYTES: usize = 8;
 
 /// The table of contents of a file that has passed every check.
 pub struct Contents {
+    pub task: Task,
     pub shape: Shape,
-    /// The optional metadata: everything but the format, its version and the shape.
+    /// The optional metadata: everything but the format, its version, the task and the shape.
     pub notes: BTreeMap<String, String>,
     pub tensors: HashMap<String, Range<usize>>,
 }
@@ -28,7 +28,7 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, String> {
     let (header_bytes, header) = SafeTensors::read_metadata(bytes).map_err(|error| explain(bytes, &error))?;
     let mut notes: BTreeMap<_, _> =
         header.metadata().iter().flatten().map(|(k, v)| (k.clone(), v.clone())).collect();
-    let shape = take_shape(&mut notes)?;
+    let (task, shape) = (take_task(&mut notes)?, take_shape(&mut notes)?);
 
     let data_start = LENGTH_BYTES + header_bytes;
     let mut tensors = HashMap::new();
@@ -50,19 +50,25 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, String> {
     if let Some(name) = header.offset_keys().iter().find(|name| !tensors.contains_key(*name)) {
         return Err(format!("tensor `{name}` does not belong to a network of the file's shape"));
     }
-    Ok(Contents { shape, notes, tensors })
+    Ok(Contents { task, shape, notes, tensors })
 }
 
-fn take_shape(notes: &mut BTreeMap<String, String>) -> Result<Shape, String> {
+fn take_task(notes: &mut BTreeMap<String, String>) -> Result<Task, String> {
     if notes.remove("format").as_deref() != Some("d4r") {
         return Err("not a d4r model: its metadata lacks `format` = `d4r`".into());
     }
-    let version = notes.remove("format_version").ok_or("its metadata lacks `format_version`")?;
-    if version != FORMAT_VERSION {
-        return Err(format!(
-            "format version {version} is not supported; this d4r reads version {FORMAT_VERSION}"
-        ));
+    match notes.remove("format_version").ok_or("its metadata lacks `format_version`")?.as_str() {
+        "1" => Ok(Task::Denoise),
+        "2" => {
+            let name = notes.remove("task").ok_or("its metadata lacks `task`, which version 2 needs")?;
+            let task = [Task::Raw, Task::Upscale].into_iter().find(|task| task.name() == name);
+            task.ok_or_else(|| format!("its `task` is {name:?}; version 2 is for `raw` and `upscale`"))
+        }
+        other => Err(format!("format version {other} is not supported; this d4r reads versions 1 and 2")),
     }
+}
+
+fn take_shape(notes: &mut BTreeMap<String, String>) -> Result<Shape, String> {
     let json = notes.remove("shape").ok_or("its metadata lacks `shape`")?;
     let shape: Shape =
         serde_json::from_str(&json).map_err(|error| format!("its `shape` is not valid: {error}"))?;

@@ -1,20 +1,24 @@
-//! Model files: loading, validation and the built-in ones.
+//! Model files: reading, checking and writing them, and the built-in ones.
 
 mod file;
 mod shape;
+mod task;
 mod weights;
+mod write;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use file::FORMAT_VERSION;
 pub use shape::{
     Attention, Entry, Exit, HEAD_DIM, Layer, LayerKind, MAX_WIDTH, PATCH_VALUES, Shape, WINDOW, WINDOW_TOKENS,
 };
+pub use task::Task;
 pub use weights::{LayerWeights, Linear};
+pub use write::model_file;
 
 use crate::Error;
 
@@ -30,6 +34,9 @@ pub const OUTPUT_GAIN: f32 = 1.0 / 16.0;
 pub const GELU_SLOPE: f32 = 0.412_169_8;
 pub const GELU_BEND: f32 = 0.081_081_33;
 
+/// Twice the file of the largest supported shape. A mistaken file is not read beyond it.
+const MOST_FILE_BYTES: u64 = 256 << 20;
+
 pub static BUILT_IN: [(&str, &[u8]); 3] = [
     ("photo", include_bytes!("../../models/photo.safetensors")),
     ("fast", include_bytes!("../../models/fast.safetensors")),
@@ -37,6 +44,15 @@ pub static BUILT_IN: [(&str, &[u8]); 3] = [
 ];
 
 /// A validated network with its weights. Cloning is cheap.
+///
+/// ```
+/// use d4r::Model;
+///
+/// assert_eq!(Model::built_in("best")?.name(), "best");
+/// let from_file = Model::load("models/fast.safetensors")?;
+/// let from_memory = Model::from_bytes("mine", std::fs::read("models/fast.safetensors")?)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Model(Arc<Loaded>);
 
@@ -58,19 +74,15 @@ impl Model {
         }
     }
 
-    /// Memory-maps a model file, which must not be changed in place while the model lives.
+    /// Reads a model file, which may then be changed or removed.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let name = path.display().to_string();
-        let map = File::open(path).and_then(|file| {
-            if file.metadata()?.is_dir() {
-                return Err(std::io::ErrorKind::IsADirectory.into());
-            }
-            // SAFETY: the map is only read, and the caller is told not to change the file.
-            unsafe { memmap2::Mmap::map(&file) }
-        });
-        match map {
-            Ok(map) => Self::from_bytes(&name, map),
+        let (name, mut bytes) = (path.as_ref().display().to_string(), Vec::new());
+        let read = |file: File| {
+            bytes.reserve(file.metadata()?.len().min(MOST_FILE_BYTES) as usize);
+            file.take(MOST_FILE_BYTES).read_to_end(&mut bytes)
+        };
+        match File::open(path).and_then(read) {
+            Ok(_) => Self::from_bytes(&name, bytes),
             Err(error) => Err(Error::Model { name, cause: error.to_string() }),
         }
     }
@@ -88,6 +100,19 @@ impl Model {
     /// The built-in name or the path that the model came from.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        self.0.contents.task
+    }
+
+    pub(crate) fn check_task(&self, wanted: Task) -> Result<(), Error> {
+        if self.task() == wanted {
+            return Ok(());
+        }
+        let cause =
+            format!("its task is `{}`, and this needs a `{}` model", self.task().name(), wanted.name());
+        Err(Error::Model { name: self.name().to_owned(), cause })
     }
 
     pub(crate) fn shape(&self) -> &Shape {

@@ -15,12 +15,20 @@ const RAW_EXTENSIONS: [&str; 25] = [
 /// Pictures that a folder run must report rather than pass over.
 const UNSUPPORTED_EXTENSIONS: [&str; 7] = ["avif", "bmp", "gif", "heic", "heif", "hif", "jxl"];
 
+/// A kind of picture file. Each is read and written if its Cargo feature is on.
+/// [`FileOptions`](crate::FileOptions) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
+    /// PNG.
     Png,
+    /// JPEG.
     Jpeg,
+    /// TIFF or BigTIFF.
     Tiff,
+    /// WebP, which is written without loss.
     WebP,
+    /// OpenEXR.
     Exr,
     /// PBM, PGM or PPM.
     Pnm,
@@ -44,11 +52,11 @@ impl Format {
         }
     }
 
-    pub fn extension(self) -> &'static str {
+    pub(crate) fn extension(self) -> &'static str {
         self.extensions()[0]
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Png => "PNG",
             Self::Jpeg => "JPEG",
@@ -61,7 +69,7 @@ impl Format {
     }
 
     /// From the shallowest to the deepest.
-    pub fn depths(self) -> &'static [Depth] {
+    pub(crate) fn depths(self) -> &'static [Depth] {
         match self {
             Self::Jpeg | Self::WebP => &[Depth::U8],
             Self::Png | Self::Pnm | Self::Pam => &[Depth::U8, Depth::U16],
@@ -70,7 +78,7 @@ impl Format {
         }
     }
 
-    pub fn longest_side(self) -> usize {
+    pub(crate) fn longest_side(self) -> usize {
         match self {
             // The format allows 65535, but libjpeg reads no more than this.
             Self::Jpeg => 65500,
@@ -79,26 +87,26 @@ impl Format {
         }
     }
 
-    pub fn holds_alpha(self) -> bool {
+    pub(crate) fn holds_alpha(self) -> bool {
         !matches!(self, Self::Jpeg | Self::Pnm)
     }
 
     /// Whether it holds an ICC profile, EXIF and XMP.
-    pub fn holds_photo_metadata(self) -> bool {
+    pub(crate) fn holds_photo_metadata(self) -> bool {
         matches!(self, Self::Png | Self::Jpeg | Self::Tiff | Self::WebP)
     }
 
-    pub fn of_extension(extension: &str) -> Option<Self> {
+    pub(crate) fn of_extension(extension: &str) -> Option<Self> {
         let extension = extension.to_ascii_lowercase();
         Self::ALL.into_iter().find(|format| format.extensions().contains(&extension.as_str()))
     }
 
-    pub fn of_path(path: &Path) -> Option<Self> {
+    pub(crate) fn of_path(path: &Path) -> Option<Self> {
         Self::of_extension(&extension(path))
     }
 
     /// The error says what the file is instead, and what to do about it.
-    pub fn of_content(bytes: &[u8]) -> Result<Self, PictureError> {
+    pub(crate) fn of_content(bytes: &[u8]) -> Result<Self, PictureError> {
         let at =
             |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
         let starts = |magics: &[&[u8]]| magics.iter().any(|magic| at(0, magic));

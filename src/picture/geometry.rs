@@ -4,13 +4,34 @@ use std::str::FromStr;
 
 use rayon::prelude::*;
 
-use super::{Buffer, Depth, Layout, Picture, PictureError};
+use super::{Buffer, Depth, Layout, Picture, PictureError, Raster};
 
 /// A rectangle of pixels. Parses from `WxH+X+Y`.
+///
+/// ```
+/// assert_eq!("800x600+100+50".parse(), Ok(d4r::Crop { origin: [100, 50], size: [800, 600] }));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crop {
+    /// The column and the row of its top left pixel.
     pub origin: [usize; 2],
+    /// Its width and height.
     pub size: [usize; 2],
+}
+
+impl Crop {
+    /// The crop if it is a part of a picture of this size; the whole picture for `None`.
+    pub(crate) fn within(crop: Option<Self>, picture: [usize; 2]) -> Result<Self, PictureError> {
+        let crop @ Self { origin: [x, y], size: [width, height] } =
+            crop.unwrap_or(Self { origin: [0, 0], size: picture });
+        if width == 0 || height == 0 {
+            Err(PictureError::NoPixels(width, height))
+        } else if x.saturating_add(width) > picture[0] || y.saturating_add(height) > picture[1] {
+            Err(PictureError::CropOutside { crop: format!("{width}x{height}+{x}+{y}"), size: picture })
+        } else {
+            Ok(crop)
+        }
+    }
 }
 
 impl FromStr for Crop {
@@ -45,7 +66,11 @@ impl Orientation {
         Self { transposed: tag >= 5, mirrored: [matches!(tag, 2 | 3 | 7 | 8), matches!(tag, 3 | 4 | 6 | 7)] }
     }
 
-    fn swap(self, [x, y]: [usize; 2]) -> [usize; 2] {
+    fn inverse(self) -> Self {
+        Self { mirrored: self.swap(self.mirrored), ..self }
+    }
+
+    fn swap<T>(self, [x, y]: [T; 2]) -> [T; 2] {
         if self.transposed { [y, x] } else { [x, y] }
     }
 
@@ -67,35 +92,17 @@ impl Picture {
 
     /// Where a part of the picture as it is shown lies among the stored pixels; all of them for `None`.
     pub fn locate(&self, shown: Option<Crop>) -> Result<Crop, PictureError> {
-        let Some(shown @ Crop { origin: [x, y], size: [width, height] }) = shown else {
-            return Ok(Crop { origin: [0, 0], size: self.size() });
-        };
-        let orientation = Orientation::new(self.metadata.orientation());
-        let [right, bottom] = self.shown_size();
-        if x + width > right || y + height > bottom {
-            return Err(PictureError::CropOutside {
-                crop: format!("{width}x{height}+{x}+{y}"),
-                size: [right, bottom],
-            });
-        }
-        Ok(orientation.stored(shown, self.size()))
+        let shown = Crop::within(shown, self.shown_size())?;
+        Ok(Orientation::new(self.metadata.orientation()).stored(shown, self.size()))
     }
 
     /// A copy of some stored pixels at any depth, with their meaning and metadata.
-    pub fn part(
-        &self,
-        Crop { origin: [x, y], size: [width, height] }: Crop,
-        depth: Depth,
-    ) -> Result<Self, PictureError> {
-        let layout = Layout { width, height, depth, ..self.layout };
-        if layout == self.layout {
-            return Ok(self.with_samples(layout, Buffer::copy_of(&self.samples)?));
+    pub fn part(&self, area: Crop, depth: Depth) -> Result<Self, PictureError> {
+        if (area.size, depth) == (self.size(), self.layout.depth) {
+            return Ok(self.with_samples(self.layout, Buffer::copy_of(&self.samples)?));
         }
-        let mut samples = Buffer::zeroed(layout.bytes())?;
-        samples.par_chunks_mut(layout.row_bytes()).enumerate().for_each(|(row, bytes)| {
-            depth.store(&self.values(x, y + row, width), bytes);
-        });
-        let mut part = self.with_samples(layout, samples);
+        let Raster { layout, bytes, .. } = self.view().part(area).copy(depth)?;
+        let mut part = self.with_samples(layout, bytes);
         if part.size() != self.size() {
             part.metadata.set_size(part.size());
         }
@@ -103,12 +110,26 @@ impl Picture {
     }
 
     /// Turns the pixels as the metadata asks, and makes the metadata ask no more.
-    pub fn upright(mut self) -> Result<Self, PictureError> {
+    pub fn upright(self) -> Result<Self, PictureError> {
         let tag = self.metadata.orientation();
         if tag == 1 {
             return Ok(self);
         }
         let orientation = Orientation::new(tag);
+        let mut upright = self.turned(orientation)?;
+        upright.metadata.set_upright(upright.size(), orientation.transposed);
+        Ok(upright)
+    }
+
+    /// The pixels as `other` would store them, for comparing the two. The metadata does not follow.
+    pub fn stored_like(self, other: &Self) -> Result<Self, PictureError> {
+        match other.metadata.orientation() {
+            same if same == self.metadata.orientation() => Ok(self),
+            tag => self.upright()?.turned(Orientation::new(tag).inverse()),
+        }
+    }
+
+    fn turned(self, orientation: Orientation) -> Result<Self, PictureError> {
         let [width, height] = orientation.swap(self.size());
         let layout = Layout { width, height, ..self.layout };
         let mut samples = Buffer::zeroed(layout.bytes())?;
@@ -118,7 +139,6 @@ impl Picture {
                 pixel.copy_from_slice(self.pixels(x, y, 1));
             }
         });
-        self.metadata.set_upright([width, height], orientation.transposed);
         Ok(Self { layout, samples, ..self })
     }
 }

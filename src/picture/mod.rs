@@ -11,6 +11,7 @@ mod file;
 mod format;
 mod geometry;
 mod metadata;
+mod raster;
 mod read;
 mod stand_ins;
 mod transfer;
@@ -27,12 +28,13 @@ pub use error::PictureError;
 pub use file::read_file;
 pub use format::{Format, KNOWN_FORMATS, has_unsupported_extension, is_picture_file};
 pub use geometry::Crop;
+pub use raster::{Raster, View, ViewMut};
 pub use read::DEFAULT_MAX_PIXELS;
-pub use transfer::Curve;
+pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
 pub use write::Encoding;
 
-use buffer::Buffer;
+pub use buffer::Buffer;
 use metadata::Metadata;
 
 /// A file that could not be read or written.
@@ -46,6 +48,12 @@ pub struct FileError {
 impl FileError {
     pub fn new(path: &Path, cause: impl ToString) -> Self {
         Self { name: path.display().to_string(), cause: cause.to_string() }
+    }
+}
+
+impl From<FileError> for crate::Error {
+    fn from(FileError { name, cause }: FileError) -> Self {
+        Self::File { name, cause }
     }
 }
 
@@ -164,8 +172,12 @@ impl Picture {
         self.layout.values(self.pixels(x, y, count))
     }
 
-    pub fn samples_mut(&mut self) -> &mut [u8] {
-        &mut self.samples
+    pub fn view(&self) -> View<'_> {
+        Raster::packed(self.layout, &self.samples)
+    }
+
+    pub fn view_mut(&mut self) -> ViewMut<'_> {
+        Raster::packed(self.layout, &mut self.samples)
     }
 
     /// The colour as interleaved RGB with white at 1; grey gives three equal channels.

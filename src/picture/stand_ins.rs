@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Alpha, Picture};
+use super::{Picture, PictureError, Raster, View};
 
 impl Picture {
     /// Gives each NaN or infinity the finite value before it in its row and channel, or else after it.
@@ -34,23 +34,33 @@ impl Picture {
         };
         self.samples.par_chunks_mut(layout.row_bytes()).map(repair).sum()
     }
+}
 
-    /// Overwrites each fully transparent pixel, alpha included, with a mirror image of visible ones,
-    /// so that the network finds neither hidden colour nor an edge there.
-    pub fn cover_hidden(&mut self) {
+impl View<'_> {
+    /// A copy in which each fully transparent pixel, alpha included, is a mirror image of visible ones,
+    /// so that the network finds neither hidden colour nor an edge there. `None` if no pixel is hidden.
+    pub fn with_hidden_covered(&self) -> Result<Option<Raster>, PictureError> {
         let layout = self.layout;
-        if layout.alpha == Alpha::None {
-            return;
+        let visible = |row: &[u8]| -> Vec<bool> {
+            layout
+                .values(row)
+                .chunks_exact(layout.channels())
+                .map(|pixel| layout.opacity(pixel) > 0.0)
+                .collect()
+        };
+        let hides_some = |y| visible(self.row(y)).contains(&false);
+        if !layout.has_alpha() || !(0..layout.height).into_par_iter().any(hides_some) {
+            return Ok(None);
         }
-        let cover_row = |row: &mut [u8]| {
-            let values = layout.values(row);
-            let visible: Vec<_> =
-                values.chunks_exact(layout.channels()).map(|p| layout.opacity(p) > 0.0).collect();
+        let cover_row = |(_, row): (usize, &mut [u8])| {
+            let visible = visible(row);
             mirror_into_gaps(row, &visible);
             visible.contains(&true)
         };
-        let visible_rows: Vec<_> = self.samples.par_chunks_mut(layout.row_bytes()).map(cover_row).collect();
-        mirror_into_gaps(&mut self.samples, &visible_rows);
+        let mut copy = self.copy(layout.depth)?;
+        let visible_rows: Vec<_> = copy.rows_mut().map(cover_row).collect();
+        mirror_into_gaps(&mut copy.bytes, &visible_rows);
+        Ok(Some(copy))
     }
 }
 

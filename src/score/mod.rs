@@ -4,4 +4,4 @@ mod metrics;
 mod pairs;
 
 pub use metrics::{psnr, round_to_8_bits, ssim};
-pub use pairs::{Pair, find_clean, find_pairs};
+pub use pairs::{Pair, find_clean, find_pairs, read_finite};

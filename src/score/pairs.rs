@@ -15,19 +15,30 @@ pub struct Pair {
 }
 
 impl Pair {
-    /// The noisy picture and the clean one, which are of one size and both grey or both in colour.
+    /// The noisy picture as `denoise` reads it, and the clean one stored in the same way: turned alike, and
+    /// linear if the noisy one is. They are of one size, and both grey or both in colour.
     pub fn read(&self) -> Result<[Picture; 2], FileError> {
-        let (noisy, clean) = rayon::join(|| Picture::read(&self.noisy), || Picture::read(&self.clean));
-        let pictures = [noisy?, clean?];
-        let [noisy, clean] = pictures.each_ref().map(|picture| {
-            let [width, height] = picture.size();
+        let (noisy, clean) = rayon::join(|| read_finite(&self.noisy), || read_finite(&self.clean));
+        let (noisy, clean) = (noisy?, clean?);
+        let [noisy_kind, clean_kind] = [&noisy, &clean].map(|picture| {
+            let [width, height] = picture.shown_size();
             format!("{width}x{height} {}", if picture.is_grey() { "grey" } else { "colour" })
         });
-        if noisy != clean {
-            let cause = format!("it is {noisy}, but its twin {} is {clean}", self.clean.display());
+        if noisy_kind != clean_kind {
+            let cause = format!("it is {noisy_kind}, but its twin {} is {clean_kind}", self.clean.display());
             return Err(FileError::new(&self.noisy, cause));
         }
-        Ok(pictures)
+        let clean = clean.stored_like(&noisy).and_then(|clean| clean.in_floats(noisy.linear));
+        Ok([noisy, clean.map_err(|cause| FileError::new(&self.clean, cause))?])
+    }
+}
+
+/// A made-up sample in place of a NaN would be scored, or learnt, as if it were true.
+pub fn read_finite(path: &Path) -> Result<Picture, FileError> {
+    let picture = Picture::read(path)?;
+    match picture.view().first_non_finite() {
+        Some([x, y]) => Err(FileError::new(path, format!("the pixel at {x},{y} is not finite"))),
+        None => Ok(picture),
     }
 }
 

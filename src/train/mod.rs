@@ -3,7 +3,6 @@
 mod backward;
 mod data;
 mod device;
-mod file;
 mod loss;
 mod optimiser;
 #[cfg(test)]

@@ -6,13 +6,12 @@ use std::collections::BTreeMap;
 use safetensors::SafeTensors;
 
 use super::device;
-use super::file::model_file;
 use super::loss::{Batch, Loss};
 use super::optimiser::{AdamSettings, Optimiser};
 use crate::Model;
 use crate::backend::tensor::Weights;
 use crate::backend::tensor::tests::{BoxedKernels, on_every_device};
-use crate::model::Shape;
+use crate::model::{Shape, Task, model_file};
 use crate::squares;
 
 on_every_device!(gradients_match_pytorch, steps_match_adamw, steps_match_adam, passes_its_check);
@@ -41,7 +40,12 @@ fn case(name: &str) -> (Model, [usize; 2]) {
         };
         values(name, dimensions.iter().product(), reach)
     };
-    let file = model_file(&shape, &Vec::from_iter(shape.tensors().iter().map(tensor)), &BTreeMap::new());
+    let file = model_file(
+        Task::Denoise,
+        &shape,
+        &Vec::from_iter(shape.tensors().iter().map(tensor)),
+        &BTreeMap::new(),
+    );
     (Model::from_bytes(name, file).unwrap(), size)
 }
 

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use super::data::{CROP_DRAWS, Data};
 use super::device::{self, Opened};
-use super::file::model_file;
 use super::loss::{Batch, Loss};
 use super::optimiser::{AdamSettings, Optimiser};
 use crate::backend::Fault;
 use crate::backend::tensor::{Draw, TensorKernels, Weights};
+use crate::model::model_file;
 use crate::squares;
 use crate::{Device, Error, Model, score};
 
@@ -158,7 +158,12 @@ impl<'a> Tuner<'a> {
     /// Scores the weights as a file would hold them, in f16, and keeps them if they are the best so far.
     fn consider(&mut self, weights: &Weights, step: usize) -> Result<f64, Fault> {
         let shape = self.best.model.shape();
-        let file = model_file(shape, &weights.download(self.kernels, shape)?, &BTreeMap::new());
+        let file = model_file(
+            self.best.model.task(),
+            shape,
+            &weights.download(self.kernels, shape)?,
+            &BTreeMap::new(),
+        );
         // Weights beyond f16's range make no valid file.
         let Ok(model) = Model::from_bytes("tuned", file) else { return Ok(f64::NAN) };
         let psnr = self.held_out.psnr(&model)?;
@@ -215,6 +220,6 @@ impl Tuned {
             .map(|(key, note)| (key.to_owned(), note)),
         );
         let tensors: Vec<_> = model.shape().tensors().iter().map(|(name, _)| model.tensor(name)).collect();
-        model_file(model.shape(), &tensors, &notes)
+        model_file(model.task(), model.shape(), &tensors, &notes)
     }
 }

@@ -6,7 +6,7 @@ use d4r::{Denoiser, Device, DeviceOptions, Error, Model, Settings};
 
 const SIDE: usize = 200;
 
-fn open(change: impl FnOnce(&mut DeviceOptions)) -> Denoiser {
+pub fn open(change: impl FnOnce(&mut DeviceOptions)) -> Denoiser {
     let mut options = DeviceOptions::default();
     options.device = Device::Cpu;
     change(&mut options);

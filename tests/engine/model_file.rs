@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use d4r::Model;
+use d4r::{Denoiser, Device, DeviceOptions, Error, Model, Settings};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
@@ -43,6 +43,12 @@ fn edited(edit: impl FnOnce(&mut Parts)) -> Vec<u8> {
     safetensors::serialize(views, Some(parts.metadata)).unwrap()
 }
 
+fn version_2(task: &str) -> Vec<u8> {
+    edited(|parts| {
+        parts.metadata.extend([("format_version".into(), "2".into()), ("task".into(), task.into())])
+    })
+}
+
 fn load(bytes: &[u8]) -> Result<Model, d4r::Error> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mine.safetensors");
@@ -64,8 +70,39 @@ fn free_metadata_is_allowed() {
 }
 
 #[test]
+fn a_model_serves_its_own_task_only() {
+    let mut options = DeviceOptions::default();
+    options.device = Device::Cpu;
+    let denoise = |file: &[u8]| {
+        Denoiser::open(&load(file).unwrap(), &options).unwrap().denoise(&[0u8; 3], 1, 1, &Settings::default())
+    };
+    for task in ["raw", "upscale"] {
+        let error = denoise(&version_2(task)).unwrap_err();
+        assert!(matches!(&error, Error::Model { cause, .. } if cause.contains(task)), "{error}");
+    }
+    // In version 1 the key is free, like any other.
+    denoise(&edited(|parts| parts.set("task", "raw"))).unwrap();
+}
+
+#[test]
+fn the_file_may_change_once_it_is_loaded() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, FAST).unwrap();
+    let model = Model::load(&file).unwrap();
+    std::fs::write(&file, b"").unwrap();
+    let (mut options, settings) = (DeviceOptions::default(), Settings::default());
+    options.device = Device::Cpu;
+    let [loaded, built_in] = [model, Model::built_in("fast").unwrap()].map(|model| {
+        Denoiser::open(&model, &options).unwrap().denoise(&[0.2, 0.5, 0.3], 1, 1, &settings).unwrap()
+    });
+    assert_eq!(loaded, built_in);
+}
+
+#[test]
 fn another_format_or_version() {
-    assert_refused(&edited(|parts| parts.set("format_version", "2")), &["version 2", "version 1"]);
+    assert_refused(&edited(|parts| parts.set("format_version", "3")), &["version 3", "versions 1 and 2"]);
+    assert_refused(&edited(|parts| parts.set("format_version", "2")), &["lacks `task`"]);
+    assert_refused(&version_2("sharpen"), &["sharpen", "`raw` and `upscale`"]);
     assert_refused(&edited(|parts| parts.set("format", "pt")), &["not a d4r model"]);
     for key in ["format_version", "shape"] {
         assert_refused(&edited(|parts| drop(parts.metadata.remove(key))), &["lacks", key]);

@@ -25,7 +25,7 @@ impl Case {
         fs::create_dir(sandbox.path("out")).unwrap();
         let is_writable = ![".gif", ".nef", ".heic"].iter().any(|extension| name.ends_with(extension));
         let output = format!("out/{}", if is_writable { file } else { "result.png" });
-        let run = Run::of(sandbox.command(D4R, "denoise --device cpu --").args([file, &output]));
+        let run = Run::of(sandbox.command(D4R, "denoise --device cpu --quiet --").args([file, &output]));
         assert!(sandbox.bytes(file) == original, "the input has changed");
         Self { name, output, sandbox, run }
     }

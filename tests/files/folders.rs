@@ -26,11 +26,11 @@ fn json_has_one_line_for_each_file() {
     sandbox.put("in/bad.png", "");
     let mut lines = sandbox.denoise("in out --json").ends(1, &[]).json_lines();
     lines.sort_by_key(|line| line["input"].to_string());
-    assert!(lines[0]["seconds"].take().is_number());
+    assert!(["seconds", "noise", "removed"].iter().all(|key| lines[0][key].take().is_number()));
     let path = |folder: &str| Value::from(std::path::Path::new(folder).join("00.png").to_str());
     let done = json!({
         "input": path("in"), "output": path("out"), "status": "done", "width": 48, "height": 32, "device": "cpu",
-        "seconds": null, "warnings": [], "error": null,
+        "task": "denoise", "seconds": null, "noise": null, "removed": null, "warnings": [], "error": null,
     });
     assert_eq!(lines[0], done);
     assert_eq!((&lines[1]["status"], &lines[1]["error"]), (&json!("failed"), &json!("the file is empty")));

@@ -7,8 +7,10 @@ mod folders;
 mod formats;
 #[cfg(unix)]
 mod interruptions;
+mod levels;
 mod metadata;
 mod pixels;
 mod properties;
 mod sandbox;
+mod scenes;
 mod usage;

@@ -101,7 +101,10 @@ fn strip_keeps_only_colour() {
     let sandbox = Sandbox::new();
     for output in ["a.jpg", "a.png", "a.tif", "a.webp"] {
         assert_eq!(
-            sandbox.denoise(&format!("@jpeg/metadata_wide_gamut.jpg {output} --strip")).ends(0, &[]).stderr,
+            sandbox
+                .denoise(&format!("@jpeg/metadata_wide_gamut.jpg {output} --strip -q"))
+                .ends(0, &[])
+                .stderr,
             ""
         );
         let tags = sandbox.tags(output);

@@ -209,7 +209,9 @@ pub fn overflow_is_an_error(backend: &Backend) {
     for at in [0, picture.rgb.len() - 1] {
         let (mut denoiser, mut rgb) = (backend.open(&weights.model()), picture.rgb.clone());
         rgb[at] = f32::MAX;
-        let run = || denoiser.denoise(&rgb, picture.width, picture.height, &Settings::default());
+        let mut unclipped = Settings::default();
+        unclipped.range = d4r::Range::Full;
+        let run = || denoiser.denoise(&rgb, picture.width, picture.height, &unclipped);
         // Here a step down is right, and must end in the same error.
         let error = with_default(NoSubscriber::new(), run).expect_err("a wrong picture was returned");
         assert!(matches!(&error, Error::Device { cause, .. } if cause.contains("not finite")), "{error}");

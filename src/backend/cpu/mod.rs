@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{Backend, Canvas, Fault, FeatureMap, Job, Limits, Progress, Timings};
+use super::{Backend, Canvas, Fault, FeatureMap, Limits, Progress, Run, Timings};
 use crate::Model;
 use crate::model::WINDOW_TOKENS;
 use arena::{Pages, SharedArena, Tokens};
@@ -66,8 +66,8 @@ impl Backend for CpuBackend {
         }
     }
 
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
-        let (plan, format, kernels) = (job.plan, canvas.format(), &*self.kernels);
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
+        let (plan, format, kernels) = (run.plan, canvas.format(), &*self.kernels);
         let arena = self.arena.reserve(plan.largest(|tile| tile.arena_values))?;
         let noisy = self.source.reserve(plan.largest(|tile| format.bytes(tile.source)))?;
         let clean = self.target.reserve(plan.largest(|tile| format.bytes(tile.target)))?;
@@ -81,7 +81,7 @@ impl Backend for CpuBackend {
             let shared = &SharedArena::new(arena);
             for ((weights, pass), time) in self.layers.iter().zip(&tile.passes).zip(&mut timings.layers) {
                 let start = Instant::now();
-                let layer = LayerWork { weights, pass, arena: shared, source, embed_bias: job.embed_bias };
+                let layer = LayerWork { weights, pass, arena: shared, source, embed_bias: run.embed_bias };
                 let window_macs = WINDOW_TOKENS as u64 * weights.layer.kind.macs_per_token();
                 workers::share(
                     scratch,
@@ -97,7 +97,7 @@ impl Backend for CpuBackend {
             let head = tile.passes.last().expect("a model has layers").output;
             let patches = Tokens { map: FeatureMap { offset: 0, ..head }, values: &arena[head.offset..] };
             let clean = &mut clean[..format.bytes(tile.target)];
-            finish(kernels, &FinishWork { source, patches, target: tile.target, mix: job.mix }, clean)?;
+            finish(kernels, &FinishWork { source, patches, target: tile.target, mix: run.mix }, clean)?;
             timings.finish += start.elapsed();
             canvas.write(tile.target, clean);
         }

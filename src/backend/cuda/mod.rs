@@ -10,7 +10,7 @@ mod slot;
 use cudarc::driver::{CudaSlice, PushKernelArg};
 
 use super::fused::{self, Sizes, Slots};
-use super::{Backend, Canvas, Fault, Job, Limits, Progress, SampleFormat, Tile, Timings};
+use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
 use crate::Model;
 use driver::Gpu;
 pub use kernels::code_checksum;
@@ -54,8 +54,8 @@ impl Slots for CudaBackend {
         self.slots[slot].source()
     }
 
-    fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.slots[slot].start(&self.network, &mut self.arena, job, format, tile)
+    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
+        self.slots[slot].start(&self.network, &mut self.arena, run, format, tile)
     }
 
     fn finish(
@@ -79,10 +79,10 @@ impl Backend for CudaBackend {
         fused::limits(self.network.gpu.info.memory_bytes as u64, usize::MAX)
     }
 
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
-        self.reserve(Sizes::of(job.plan, canvas.format()))?;
-        self.network.gpu.stream.memcpy_htod(job.embed_bias, &mut self.network.numbers)?;
-        fused::stream(self, job, canvas, progress)
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
+        self.reserve(Sizes::of(run.plan, canvas.format()))?;
+        self.network.gpu.stream.memcpy_htod(run.embed_bias, &mut self.network.numbers)?;
+        fused::stream(self, run, canvas, progress)
     }
 
     fn measure_ceiling(&mut self) -> Result<f64, Fault> {

@@ -9,7 +9,7 @@ use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, PushKernelArg};
 use super::network::Network;
 use super::pinned::Pinned;
 use crate::backend::fused::{FinishArguments, PassArguments, Sizes};
-use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
+use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
 
 pub struct Slot {
     /// These two first, so that they wait for their copies before the other buffers go.
@@ -68,7 +68,7 @@ impl Slot {
         &mut self,
         network: &Network,
         arena: &mut CudaSlice<u8>,
-        job: &Job,
+        run: &Run,
         format: SampleFormat,
         tile: &Tile,
     ) -> Result<(), Fault> {
@@ -81,7 +81,7 @@ impl Slot {
         self.stamps[0].record(stream)?;
         self.macs = 0;
         for ((step, pass), stamp) in network.steps.iter().zip(&tile.passes).zip(&self.stamps[1..]) {
-            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.offsets);
+            let arguments = PassArguments::new(run, format, tile, &step.layer, pass, &step.offsets);
             let windows = [pass.windows.width as u32, pass.windows.height as u32];
             let buffers = network.buffers(arena, &self.source, windows);
             let mut launch = stream.launch_builder(&step.kernel.function);
@@ -92,7 +92,7 @@ impl Slot {
             stamp.record(stream)?;
             self.macs += pass.macs(&step.layer);
         }
-        let arguments = FinishArguments::new(job, format, tile);
+        let arguments = FinishArguments::new(run, format, tile);
         let mut launch = stream.launch_builder(&network.finish.function);
         launch.arg(&arguments).arg(&*arena).arg(&self.source).arg(&mut self.target).arg(&mut self.not_finite);
         // SAFETY: as above.

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::packing::Offsets;
-use crate::backend::{FeatureMap, Job, Pass, Rect, SampleFormat, Tile};
+use crate::backend::{FeatureMap, Pass, Rect, Run, SampleFormat, Tile};
 use crate::model::{Attention, Entry, Exit, Layer, LayerKind, OUTPUT_GAIN, WINDOW};
 
 /// Whether a layer is positional, has the QK norm, embeds, expands, merges and has the head.
@@ -58,7 +58,7 @@ pub struct PassArguments {
 
 impl PassArguments {
     pub fn new(
-        job: &Job,
+        run: &Run,
         format: SampleFormat,
         tile: &Tile,
         layer: &Layer,
@@ -68,7 +68,7 @@ impl PassArguments {
         Self {
             grid: pass.grid.map(|side| side as u32),
             origin: pass.origin(layer).map(|token| token as i32),
-            picture: job.plan.picture.map(|side| side as u32),
+            picture: run.plan.picture.map(|side| side as u32),
             sample_bytes: sample_bytes(format),
             first_fragment: offsets.first_fragment,
             first_run: offsets.first_run,
@@ -97,9 +97,9 @@ pub struct FinishArguments {
 }
 
 impl FinishArguments {
-    pub fn new(job: &Job, format: SampleFormat, tile: &Tile) -> Self {
+    pub fn new(run: &Run, format: SampleFormat, tile: &Tile) -> Self {
         Self {
-            mix: job.mix.map(|row| row.map(|weight| weight * OUTPUT_GAIN)),
+            mix: run.mix.map(|row| row.map(|weight| weight * OUTPUT_GAIN)),
             sample_bytes: sample_bytes(format),
             source: rect(tile.source),
             target: rect(tile.target),

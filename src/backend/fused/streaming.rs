@@ -1,6 +1,6 @@
 //! Keeps a GPU busy: while it works on one tile, the host fills and empties the buffers of another.
 
-use crate::backend::{Canvas, Fault, Job, Limits, Plan, Progress, SampleFormat, Tile, Timings};
+use crate::backend::{Canvas, Fault, Limits, Plan, Progress, Run, SampleFormat, Tile, Timings};
 
 /// A slot holds the buffers of one tile in flight.
 const SLOTS: usize = 2;
@@ -49,7 +49,7 @@ impl Sizes {
 pub trait Slots {
     /// Host memory for the next tile's source pixels.
     fn source(&mut self, slot: usize) -> &mut [u8];
-    fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault>;
+    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault>;
     /// Waits for the slot's tile, adds its times and gives its target pixels.
     fn finish(&mut self, slot: usize, timings: &mut Timings, progress: &mut Progress)
     -> Result<&[u8], Fault>;
@@ -59,16 +59,16 @@ pub trait Slots {
 
 pub fn stream(
     slots: &mut impl Slots,
-    job: &Job,
+    run: &Run,
     canvas: &mut dyn Canvas,
     progress: &mut Progress,
 ) -> Result<Timings, Fault> {
-    let (tiles, format) = (&job.plan.tiles, canvas.format());
-    let mut timings = Timings::new(job.plan.largest(|tile| tile.passes.len()));
+    let (tiles, format) = (&run.plan.tiles, canvas.format());
+    let mut timings = Timings::new(run.plan.largest(|tile| tile.passes.len()));
     let result = (0..tiles.len() + SLOTS - 1).try_for_each(|step| {
         if let Some(tile) = tiles.get(step) {
             canvas.read(tile.source, &mut slots.source(step % SLOTS)[..format.bytes(tile.source)]);
-            slots.start(step % SLOTS, job, format, tile)?;
+            slots.start(step % SLOTS, run, format, tile)?;
         }
         if let Some(oldest) = step.checked_sub(SLOTS - 1) {
             let target = tiles[oldest].target;

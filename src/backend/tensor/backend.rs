@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::network::{Network, embed_input};
 use super::{Direction, Product, Region, Result, RowMaps, Strides, TensorKernels, Total, Weights};
 use crate::Model;
-use crate::backend::{Backend, Canvas, Fault, Job, Limits, Progress, Rect, SampleFormat, Tile, Timings};
+use crate::backend::{Backend, Canvas, Fault, Limits, Progress, Rect, Run, SampleFormat, Tile, Timings};
 use crate::model::{HEAD_DIM, Layer, OUTPUT_GAIN, PATCH_VALUES, WINDOW_TOKENS};
 
 pub struct TensorBackend {
@@ -32,7 +32,7 @@ impl TensorBackend {
     /// The sums of the head's values for the tile's target.
     fn change(
         &self,
-        job: &Job,
+        run: &Run,
         tile: &Tile,
         noisy: &[f32],
         timings: &mut Timings,
@@ -40,10 +40,10 @@ impl TensorBackend {
     ) -> Result<Vec<f32>> {
         let (kernels, layers) = (&*self.kernels, &self.layers[..]);
         let windows = tile.passes.iter().map(|pass| pass.windows).collect();
-        let region = Region { picture: job.plan.picture, source: tile.source, target: tile.target, windows };
+        let region = Region { picture: run.plan.picture, source: tile.source, target: tile.target, windows };
         let mut start = Instant::now();
         let maps = &RowMaps::new(kernels, layers, &region, Direction::Forward)?;
-        let (pixels, bias) = (kernels.upload(&embed_input(noisy))?, kernels.upload(job.embed_bias)?);
+        let (pixels, bias) = (kernels.upload(&embed_input(noisy))?, kernels.upload(run.embed_bias)?);
         let network = Network { kernels, layers, weights: &self.weights, maps };
         let change = network.forward(&pixels, &bias, |index, trace| {
             drop(trace);
@@ -78,14 +78,14 @@ impl Backend for TensorBackend {
         }
     }
 
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings> {
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings> {
         let mut timings = Timings::new(self.layers.len());
-        for tile in &job.plan.tiles {
-            let change = self.change(job, tile, &read(canvas, tile.source), &mut timings, progress);
+        for tile in &run.plan.tiles {
+            let change = self.change(run, tile, &read(canvas, tile.source), &mut timings, progress);
             self.kernels.pool().clear();
             let mut pixels = read(canvas, tile.target);
             for (pixel, change) in pixels.chunks_exact_mut(3).zip(change?.chunks_exact(3)) {
-                for (sample, mix) in pixel.iter_mut().zip(job.mix) {
+                for (sample, mix) in pixel.iter_mut().zip(run.mix) {
                     *sample += OUTPUT_GAIN * (mix[0] * change[0] + mix[1] * change[1] + mix[2] * change[2]);
                 }
             }

@@ -21,7 +21,7 @@ pub use adapter::{Adapter, adapters};
 pub use flavour::Flavour;
 
 use super::fused::{self, Sizes, Slots};
-use super::{Backend, Canvas, Fault, Job, Limits, Progress, SampleFormat, Tile, Timings};
+use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
 use crate::Model;
 use buffer::Buffer;
 use gpu::Gpu;
@@ -80,8 +80,8 @@ impl Slots for VulkanBackend {
         self.slots[slot].source()
     }
 
-    fn start(&mut self, slot: usize, job: &Job, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.slots[slot].start(&self.network, job, format, tile, self.submission_macs)
+    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
+        self.slots[slot].start(&self.network, run, format, tile, self.submission_macs)
     }
 
     fn finish(
@@ -116,9 +116,9 @@ impl Backend for VulkanBackend {
         fused::limits(gpu.adapter.memory_bytes, gpu.limits().max_storage_buffer_range as usize)
     }
 
-    fn run(&mut self, job: &Job, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
-        self.reserve(Sizes::of(job.plan, canvas.format()))?;
-        fused::stream(self, job, canvas, progress)
+    fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
+        self.reserve(Sizes::of(run.plan, canvas.format()))?;
+        fused::stream(self, run, canvas, progress)
     }
 
     fn measure_ceiling(&mut self) -> Result<f64, Fault> {

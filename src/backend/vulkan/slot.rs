@@ -6,7 +6,7 @@ use super::buffer::{Buffer, HostBuffer};
 use super::commands::{Commands, Stage};
 use super::network::Network;
 use crate::backend::fused::{FinishArguments, PassArguments, Sizes};
-use crate::backend::{Fault, Job, Progress, SampleFormat, Tile};
+use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
 
 pub struct Slot {
     /// First, so that it waits for its submissions before the buffers go.
@@ -52,7 +52,7 @@ impl Slot {
     pub fn start(
         &mut self,
         network: &Network,
-        job: &Job,
+        run: &Run,
         format: SampleFormat,
         tile: &Tile,
         piece_macs: u64,
@@ -64,14 +64,14 @@ impl Slot {
         // Before any barrier, so that it overlaps the tile ahead.
         commands.copy(&self.upload.buffer, &self.source, format.bytes(tile.source))?;
         commands.barrier(Stage::COMPUTE, Stage::TRANSFER)?;
-        commands.update(&network.numbers, bytemuck::cast_slice(job.embed_bias))?;
+        commands.update(&network.numbers, bytemuck::cast_slice(run.embed_bias))?;
         commands.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         commands.stamp()?;
         let addresses = [network.weights.address(), network.numbers.address()];
         let mut recorded = 0;
         for (step, pass) in network.steps.iter().zip(&tile.passes) {
-            let arguments = PassArguments::new(job, format, tile, &step.layer, pass, &step.offsets);
+            let arguments = PassArguments::new(run, format, tile, &step.layer, pass, &step.offsets);
             let row_macs = pass.macs(&step.layer) / pass.windows.height as u64;
             let rows_a_piece = (piece_macs / row_macs).max(1) as usize;
             for first_row in (0..pass.windows.height).step_by(rows_a_piece) {
@@ -88,7 +88,7 @@ impl Slot {
             commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
             commands.stamp()?;
         }
-        let arguments = FinishArguments::new(job, format, tile);
+        let arguments = FinishArguments::new(run, format, tile);
         commands.dispatch(&network.finish, bytemuck::bytes_of(&arguments), arguments.workgroups())?;
         commands.stamp()?;
         commands.barrier(Stage::COMPUTE, Stage::TRANSFER)?;

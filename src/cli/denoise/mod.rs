@@ -1,24 +1,28 @@
 //! `d4r denoise`.
 
+pub mod levels;
 mod report;
 pub mod shared;
 
 use std::io::IsTerminal;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::failure::{Failure, Outcome};
 use super::shared_args::{EngineArgs, ModelArg};
-use crate::Device;
 use crate::batch::{self, Listing, Place, Recipe, Selection, Shard};
-use crate::picture::{Depth, Encoding, Format, KNOWN_FORMATS};
+use crate::model::Task;
+use crate::picture::{Depth, Encoding, Format};
+use crate::{Device, FileOptions};
 use report::Report;
 use shared::{TreatmentArgs, clean_up_on_interrupt, in_place, single_job};
 
 const EXAMPLES: &str = "\
 Examples:
   d4r denoise noisy.jpg clean.jpg
+  d4r denoise grainy.jpg clean.jpg --sigma 15    (removes more)
   d4r denoise scan.tif clean.tif --luma 0.6
   d4r denoise noisy.jpg preview.png --crop 800x600+2000+1000
   d4r denoise photos clean --recursive --format jpeg --quality 92
@@ -105,44 +109,40 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 
 pub fn run(args: &Args) -> Outcome {
     let is_folder_run = args.input != Path::new("-") && args.input.is_dir();
-    let EncodingArgs { format, depth: bits, quality, strip } = args.encoding;
+    let EncodingArgs { format, depth, quality, strip } = args.encoding;
     if let Some(format) = format.or(Format::of_path(&args.output).filter(|_| !is_folder_run)) {
-        Encoding { bits, ..Encoding::new(format) }
+        Encoding { bits: depth, ..Encoding::new(format) }
             .depth(Depth::U8)
             .map_err(|error| Failure::Usage(error.to_string()))?;
     }
-    let model = args.model.load()?;
-    let listing = if is_folder_run { list_folder(args)? } else { list_file(args)? };
-    let treatment = args.treatment.treatment();
-    let recipe = Recipe { treatment, format, bits, quality, strip, make_folders: is_folder_run };
+    let model = args.model.load(Task::Denoise)?;
+    let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
+    let listing = if is_folder_run { list_folder(args)? } else { list_file(args, &file)? };
+    let recipe = Recipe { settings: args.treatment.settings(), file, make_folders: is_folder_run };
     // One picture cannot be shared, so it goes to the first device.
     let devices = args.device.iter().take(if is_folder_run { usize::MAX } else { 1 });
     let devices: Vec<_> = devices.map(|device| args.engine.options(*device)).collect();
 
     clean_up_on_interrupt();
-    let mut report = Report::new(&listing, is_folder_run, args.json, args.quiet);
-    let ran = batch::run(&listing.jobs, &recipe, &model, &devices, &mut |event| report.observe(event));
+    let mut report = Report::new(&listing, &recipe.settings, is_folder_run, args.json, args.quiet);
+    let ran = batch::run(listing.jobs.iter().cloned(), &recipe, &model, &devices, &mut |event| {
+        report.observe(event);
+        ControlFlow::Continue(())
+    });
     report.finish(ran)
 }
 
-fn list_file(args: &Args) -> Result<Listing, Failure> {
+fn list_file(args: &Args, options: &FileOptions) -> Result<Listing, Failure> {
     let usage = |message: String| Err(Failure::Usage(message));
     let job = single_job(&args.input, &args.output)?;
-    let (name, folder) = (job.output.name(), &args.folder);
+    let folder = &args.folder;
     if folder.recursive || folder.files_from.is_some() || folder.shard.is_some() {
         return usage("--recursive, --files-from and --shard need a folder as IN".into());
     }
-    match (job.output.path(), args.encoding.format) {
-        (None, _) if args.json => usage("--json and the picture cannot both go to standard output".into()),
-        (None, _) if std::io::stdout().is_terminal() => {
-            usage("standard output is a terminal: redirect it".into())
-        }
-        (Some(path), Some(format)) if Format::of_path(path).is_some_and(|named| named != format) => {
-            usage(format!("{name}: the extension does not fit --format, which is {}", format.name()))
-        }
-        (Some(path), None) if path.extension().is_some() && Format::of_path(path).is_none() => {
-            usage(format!("{name}: the extension names no format: d4r writes {KNOWN_FORMATS} (see --format)"))
-        }
+    options.check(job.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
+    match job.output.path() {
+        None if args.json => usage("--json and the picture cannot both go to standard output".into()),
+        None if std::io::stdout().is_terminal() => usage("standard output is a terminal: redirect it".into()),
         _ => Ok(Listing { jobs: vec![job], ..Listing::default() }),
     }
 }

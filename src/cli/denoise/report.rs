@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::Error;
+use super::levels::{levels_line, rounded};
 use crate::batch::{Done, Event, Job, Listing, Place};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::progress::{Progress, above_bars, say};
+use crate::model::Task;
 use crate::picture::FileError;
+use crate::{Error, Settings};
 
 /// One line of `--json`.
 #[derive(Default, Serialize)]
@@ -17,16 +19,20 @@ struct Line {
     input: String,
     output: String,
     status: &'static str,
+    task: &'static str,
     width: Option<usize>,
     height: Option<usize>,
     device: Option<String>,
     seconds: Option<f64>,
+    noise: Option<f64>,
+    removed: Option<f64>,
     warnings: Vec<String>,
     error: Option<String>,
 }
 
 pub struct Report<'a> {
     listing: &'a Listing,
+    settings: &'a Settings,
     is_folder_run: bool,
     json: bool,
     quiet: bool,
@@ -35,15 +41,23 @@ pub struct Report<'a> {
     /// In pictures, parts of them included.
     progress: f64,
     done: usize,
+    nearly_unchanged: usize,
     pixels: usize,
     failures: Vec<FileError>,
     print_error: Option<std::io::Error>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(listing: &'a Listing, is_folder_run: bool, json: bool, quiet: bool) -> Self {
+    pub fn new(
+        listing: &'a Listing,
+        settings: &'a Settings,
+        is_folder_run: bool,
+        json: bool,
+        quiet: bool,
+    ) -> Self {
         let mut report = Self {
             listing,
+            settings,
             is_folder_run,
             json,
             quiet,
@@ -51,6 +65,7 @@ impl<'a> Report<'a> {
             started: Instant::now(),
             progress: 0.0,
             done: 0,
+            nearly_unchanged: 0,
             pixels: 0,
             failures: Vec::new(),
             print_error: None,
@@ -66,8 +81,10 @@ impl<'a> Report<'a> {
     pub fn observe(&mut self, event: Event) {
         match event {
             Event::Advanced(share) => self.progress += f64::from(share),
-            Event::Finished(job, Ok(done)) => self.succeed(job, done),
-            Event::Finished(job, Err(error)) => self.fail(job, error),
+            Event::Finished(job, result) => match *result {
+                Ok(done) => self.succeed(&job, done),
+                Err(error) => self.fail(&job, error),
+            },
         }
         let total = self.listing.jobs.len();
         self.bar.set((self.progress / total as f64) as f32);
@@ -79,11 +96,16 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn succeed(&mut self, job: &Job, Done { size: [width, height], device, warnings, time }: Done) {
+    fn succeed(&mut self, job: &Job, Done { summary, device, time }: Done) {
+        let [width, height] = summary.size;
         self.done += 1;
         self.pixels += width * height;
-        for warning in &warnings {
+        for warning in &summary.warnings {
             tracing::warn!("{}: {warning}", job.input.name());
+        }
+        self.nearly_unchanged += usize::from(summary.needs_advice(self.settings));
+        if !self.is_folder_run && !self.quiet {
+            say(levels_line(&summary, self.settings));
         }
         let line = Line {
             status: "done",
@@ -91,7 +113,9 @@ impl<'a> Report<'a> {
             height: Some(height),
             device: device.map(|device| device.to_string()),
             seconds: Some(time.as_millis() as f64 / 1e3),
-            warnings,
+            noise: Some(rounded(summary.noise)),
+            removed: Some(rounded(summary.removed)),
+            warnings: summary.warnings,
             ..Line::default()
         };
         self.print(job, line);
@@ -108,7 +132,8 @@ impl<'a> Report<'a> {
             return;
         }
         let name = |place: &Place| place.path().map_or("-".into(), |_| place.name());
-        let line = Line { input: name(&job.input), output: name(&job.output), ..line };
+        let line =
+            Line { input: name(&job.input), output: name(&job.output), task: Task::Denoise.name(), ..line };
         let text = serde_json::to_string(&line).unwrap_or_default() + "\n";
         let written = above_bars(|| std::io::stdout().write_all(text.as_bytes()));
         self.print_error =
@@ -146,6 +171,10 @@ impl<'a> Report<'a> {
             say(format_args!("denoised {} in {seconds:.1} s ({rate:.1} MP/s)", count(self.done, "picture")));
         } else if jobs.is_empty() && finished.is_empty() && refused.is_empty() {
             say("found no pictures");
+        }
+        if self.nearly_unchanged > 0 {
+            let pictures = count(self.nearly_unchanged, "picture");
+            say(format_args!("left {pictures} nearly unchanged; --sigma removes more"));
         }
         for (number, thing, reason) in [
             (finished.len(), "finished picture", "; --overwrite redoes them"),

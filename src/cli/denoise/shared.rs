@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::Settings;
-use crate::batch::{Job, Place, Treatment};
+use crate::batch::{Job, Place};
 use crate::cli::failure::{Failure, INTERRUPTED_STATUS};
-use crate::cli::shared_args::parse_sigma;
+use crate::cli::shared_args::{RangeArg, parse_sigma};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
+use crate::{Settings, Transfer};
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Denoising")]
 pub struct TreatmentArgs {
-    /// How much of the change is applied
+    /// How much of the change is applied; to remove more than 1 does, give --sigma
     #[arg(long, value_name = "0..1", default_value = "1", value_parser = parse_share)]
     strength: f32,
     /// The same for brightness alone; less keeps some grain
@@ -22,45 +22,48 @@ pub struct TreatmentArgs {
     /// The same for colour alone
     #[arg(long, value_name = "0..1", default_value = "1", value_parser = parse_share)]
     chroma: f32,
-    /// The noise's deviation on the 0..255 scale [default: estimated]
+    /// The noise's deviation on the 0..255 scale. If noise is left, try twice the level that d4r reports; more removes more [default: estimated]
     #[arg(long, value_name = "N", value_parser = parse_sigma)]
     sigma: Option<f32>,
     /// Only this part of the upright picture, as it would be in the whole result
     #[arg(long, value_name = "WxH+X+Y")]
     crop: Option<Crop>,
     /// How the samples are encoded; auto asks the colour profile, and takes floats without one for linear
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "display", "linear"]).map(transfer))]
     transfer: Transfer,
+    #[command(flatten)]
+    range: RangeArg,
     /// Refuse larger pictures: a number of pixels, or of megapixels as in 800M [default: 500M]
     #[arg(long, value_name = "N", value_parser = parse_pixels)]
     max_pixels: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Transfer {
-    Auto,
-    Display,
-    Linear,
+impl TreatmentArgs {
+    pub fn settings(&self) -> Settings {
+        let Self { strength, luma, chroma, sigma, crop, transfer, .. } = *self;
+        Settings { sigma, strength, luma, chroma, crop, transfer, range: self.range.range }
+    }
+
+    pub fn max_pixels(&self) -> u64 {
+        self.max_pixels.unwrap_or(DEFAULT_MAX_PIXELS)
+    }
 }
 
-impl TreatmentArgs {
-    pub fn treatment(&self) -> Treatment {
-        Treatment {
-            settings: Settings {
-                sigma: self.sigma,
-                strength: self.strength,
-                luma: self.luma,
-                chroma: self.chroma,
-            },
-            crop: self.crop,
-            linear: (self.transfer != Transfer::Auto).then_some(self.transfer == Transfer::Linear),
-            max_pixels: self.max_pixels.unwrap_or(DEFAULT_MAX_PIXELS),
-        }
+fn transfer(name: String) -> Transfer {
+    match name.as_str() {
+        "display" => Transfer::Display,
+        "linear" => Transfer::Linear,
+        _ => Transfer::Auto,
     }
 }
 
 fn parse_share(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
+    match text.parse() {
+        Ok(share @ 0.0..=1.0) => Ok(share),
+        Ok(1.0..) => Err("expected a number from 0 to 1; to remove more, give --sigma with twice the noise \
+                          level that d4r reports, or more"),
+        _ => Err("expected a number from 0 to 1"),
+    }
 }
 
 fn parse_pixels(text: &str) -> Result<u64, &'static str> {

@@ -5,14 +5,22 @@ use std::collections::BTreeMap;
 use half::f16;
 use serde_json::json;
 
-use crate::model::{FORMAT_VERSION, Shape};
+use super::{Shape, Task};
 
 /// `tensors` are in the order of [`Shape::tensors`]. The header is written here because the safetensors
 /// crate orders metadata at random, and one seed should give one file.
-pub fn model_file(shape: &Shape, tensors: &[Vec<f32>], notes: &BTreeMap<String, String>) -> Vec<u8> {
+pub fn model_file(
+    task: Task,
+    shape: &Shape,
+    tensors: &[Vec<f32>],
+    notes: &BTreeMap<String, String>,
+) -> Vec<u8> {
     let mut metadata = json!(notes);
     metadata["format"] = json!("d4r");
-    metadata["format_version"] = json!(FORMAT_VERSION);
+    metadata["format_version"] = json!(task.format_version());
+    if task != Task::Denoise {
+        metadata["task"] = json!(task.name());
+    }
     metadata["shape"] = json!(json!(shape).to_string());
     let (mut header, mut data) = (json!({ "__metadata__": metadata }), Vec::new());
     for ((name, dimensions), values) in shape.tensors().into_iter().zip(tensors) {
@@ -23,4 +31,22 @@ pub fn model_file(shape: &Shape, tensors: &[Vec<f32>], notes: &BTreeMap<String, 
     let mut header = header.to_string().into_bytes();
     header.resize(header.len().next_multiple_of(8), b' ');
     [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Model;
+
+    #[test]
+    fn a_file_of_each_task_reads_back() {
+        let fast = Model::built_in("fast").unwrap();
+        let tensors: Vec<_> = fast.shape().tensors().iter().map(|(name, _)| fast.tensor(name)).collect();
+        for task in [Task::Denoise, Task::Raw, Task::Upscale] {
+            let copy =
+                Model::from_bytes("copy", model_file(task, fast.shape(), &tensors, fast.notes())).unwrap();
+            assert_eq!((copy.task(), copy.notes()), (task, fast.notes()));
+            assert_eq!(copy.tensor("head.weight"), fast.tensor("head.weight"));
+        }
+    }
 }

@@ -1,0 +1,67 @@
+//! Takes one job from its input to its output.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Instant;
+
+use super::devices::Turn;
+use super::memory::Budget;
+use super::{Done, Job, Recipe};
+use crate::Error;
+use crate::denoise::{JobError, denoise_encoded};
+use crate::picture::FileError;
+
+/// The network's share of a picture's progress; encoding gets the rest.
+const NETWORK_SHARE: f32 = 0.97;
+
+pub struct Worker<'a> {
+    pub recipe: &'a Recipe,
+    /// For files that wait to be decoded, and for decoded pictures. With one budget for both, files
+    /// could fill it and leave no room to decode any.
+    pub file_budget: &'a Budget,
+    pub pixel_budget: &'a Budget,
+    /// Called before decoding, so that the devices open meanwhile; never for a file refused by its header.
+    pub open_devices: &'a dyn Fn(),
+}
+
+impl Worker<'_> {
+    /// `None` if `progress` breaks, and then nothing is written.
+    pub fn run(
+        &self,
+        Job { input, output }: &Job,
+        turn: Turn,
+        progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
+    ) -> Result<Option<Done>, FileError> {
+        let _span = tracing::info_span!("picture", name = input.name()).entered();
+        let (started, Recipe { settings, file: options, make_folders }) = (Instant::now(), self.recipe);
+        let file_bytes = input.path().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
+        let mut _claim = self.file_budget.claim(file_bytes as usize);
+        let bytes = input.read_picture(options.max_pixels).map_err(|cause| input.error(cause))?;
+
+        let mut admit = |bytes| {
+            if settings.changes_pixels() {
+                (self.open_devices)();
+            }
+            _claim = self.pixel_budget.claim(bytes);
+        };
+        // The turn is given up before encoding, so that the devices can close meanwhile.
+        let (mut turn, mut device) = (Some(turn), None);
+        let result =
+            denoise_encoded((bytes, output.path()), settings, options, &mut admit, &mut |source, sink| {
+                let turn = turn.take().expect("a picture is denoised once");
+                device = Some(turn.run(source, sink, &mut |share| progress(share * NETWORK_SHARE))?);
+                Ok(())
+            });
+        let (pieces, summary) = match result {
+            Err(JobError::Engine(Error::Cancelled)) => return Ok(None),
+            result => result.map_err(|cause| input.error(cause))?,
+        };
+
+        if let Some(folder) = output.path().and_then(Path::parent).filter(|_| *make_folders) {
+            std::fs::create_dir_all(folder)
+                .map_err(|error| output.error(format_args!("cannot make its folder: {error}")))?;
+        }
+        output.write(&pieces)?;
+        Ok(Some(Done { summary, device, time: started.elapsed() }))
+    }
+}

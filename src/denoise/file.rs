@@ -1,0 +1,124 @@
+//! A file's way through the job: decoded, denoised, and encoded with its metadata.
+
+use std::path::Path;
+
+use super::{JobError, Summary};
+use crate::engine::Runner;
+use crate::picture::{
+    DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
+};
+use crate::{Error, Settings};
+
+/// How a file is read and its result written. Start from the default and set fields.
+///
+/// ```
+/// let mut options = d4r::FileOptions::default();
+/// options.format = Some(d4r::Format::Jpeg);
+/// options.quality = Some(90);
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileOptions {
+    /// Without it, the format that the output's extension names, or else the input's.
+    pub format: Option<Format>,
+    /// Bits a sample: 8, 16, or 32 for floats. Without it, the input's, or the nearest that the format holds.
+    pub depth: Option<u8>,
+    /// JPEG quality from 1 to 100. Without it 95, or the input's where that is higher.
+    pub quality: Option<u8>,
+    /// Drops all metadata but what is needed to show the picture right.
+    pub strip: bool,
+    /// A larger picture is refused from its header. The default is 500 million.
+    pub max_pixels: u64,
+}
+
+impl Default for FileOptions {
+    fn default() -> Self {
+        Self { format: None, depth: None, quality: None, strip: false, max_pixels: DEFAULT_MAX_PIXELS }
+    }
+}
+
+impl FileOptions {
+    /// Refuses what the command line refuses as wrong usage.
+    pub(crate) fn check(&self, output: Option<&Path>) -> Result<(), Error> {
+        if let Some(quality) = self.quality.filter(|quality| !(1..=100).contains(quality)) {
+            return Err(Error::Input(format!("quality is {quality}, expected 1 to 100")));
+        }
+        let Some(output) = output else { return Ok(()) };
+        let cause = match (self.format, Format::of_path(output)) {
+            (Some(format), Some(named)) if named != format => {
+                format!("the extension does not fit --format, which is {}", format.name())
+            }
+            (None, None) if output.extension().is_some() => {
+                format!("the extension names no format: d4r writes {KNOWN_FORMATS} (see --format)")
+            }
+            _ => return Ok(()),
+        };
+        Err(FileError::new(output, cause).into())
+    }
+
+    fn encoding(&self, output: Option<&Path>, input: Format) -> Encoding {
+        let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(input);
+        Encoding { format, bits: self.depth, quality: self.quality, strip: self.strip }
+    }
+}
+
+/// Gives the result's file in pieces to be joined, and writes nothing: `output` only names a format.
+/// `admit` is told how many bytes of pixels are about to be allocated, and may wait.
+pub fn denoise_encoded(
+    (input, output): (impl AsRef<[u8]>, Option<&Path>),
+    settings: &Settings,
+    options: &FileOptions,
+    admit: &mut dyn FnMut(usize),
+    run: &mut Runner,
+) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    let picture = Picture::decode(input.as_ref(), options.max_pixels, &mut |format, layout| {
+        let encoding = options.encoding(output, format);
+        encoding.check_size(settings.crop.map_or([layout.width, layout.height], |crop| crop.size))?;
+        let result = Layout { depth: working_depth(&encoding, layout.depth)?, ..*layout };
+        // Hidden pixels are covered in a copy.
+        admit(layout.bytes() * (1 + usize::from(layout.has_alpha())) + result.bytes());
+        Ok(())
+    })?;
+    drop(input);
+
+    let (encoding, own) = (options.encoding(output, picture.format()), picture.layout().depth);
+    let depth = if settings.changes_pixels() { working_depth(&encoding, own)? } else { own };
+    let (clean, mut summary) = denoise_picture(picture, depth, settings, run)?;
+    let mut losses = Vec::new();
+    let pieces = clean.encode(&encoding, &mut losses)?;
+    summary.warnings.extend(losses.iter().map(ToString::to_string));
+    Ok((pieces, summary))
+}
+
+/// The result is at `depth`, which is no less than the picture's, and has its metadata.
+pub fn denoise_picture(
+    mut noisy: Picture,
+    depth: Depth,
+    settings: &Settings,
+    run: &mut Runner,
+) -> Result<(Picture, Summary), JobError> {
+    noisy.linear = settings.transfer.is_linear(noisy.linear);
+    let area = noisy.locate(settings.crop)?;
+    let repaired = if settings.changes_pixels() { noisy.replace_non_finite() } else { 0 };
+    let mut clean = tracing::info_span!("prepare").in_scope(|| noisy.part(area, depth))?;
+    let mut summary = super::denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
+    summary.size = clean.shown_size();
+    summary.warnings.extend(match repaired {
+        0 => None,
+        1 => Some("1 non-finite pixel (NaN or infinity) was replaced by its neighbour".into()),
+        count => {
+            Some(format!("{count} non-finite pixels (NaN or infinity) were replaced by their neighbours"))
+        }
+    });
+    Ok((clean, summary))
+}
+
+/// The result is kept as precise as the more precise of the input and the output.
+fn working_depth(encoding: &Encoding, own: Depth) -> Result<Depth, PictureError> {
+    Ok(match encoding.depth(own)? {
+        written if written.bytes() <= own.bytes() => own,
+        // Display values in half floats would be rounded twice on their way to linear ones.
+        Depth::F16 => Depth::U16,
+        written => written,
+    })
+}

@@ -1,0 +1,103 @@
+//! The denoising job: look at the whole picture, show it to the network through a curve that fits it,
+//! and bring the result back. Files, folders, scores and a caller's own pixels all come through here.
+
+mod curve;
+mod file;
+mod fit;
+mod look;
+mod means;
+mod noise;
+mod patches;
+mod sink;
+mod source;
+mod summary;
+mod tile_rows;
+
+use rayon::prelude::*;
+
+pub use file::{FileOptions, denoise_encoded, denoise_picture};
+pub use look::Look;
+pub use summary::Summary;
+
+use crate::backend::Rect;
+use crate::engine::Runner;
+use crate::picture::{Crop, Picture, PictureError, Raster, View, ViewMut};
+use crate::{Error, Range, Settings};
+use sink::CleanSink;
+use source::NoisySource;
+
+/// Why a job failed. Whoever knows the picture's name adds it.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Picture(#[from] PictureError),
+    #[error(transparent)]
+    Engine(#[from] Error),
+}
+
+/// Denoises `area` of `noisy`, as it would be in the whole result, into `clean`, which has the same or a
+/// greater depth. Alpha and hidden pixels are not written, nor is anything if the settings change nothing
+/// (`run` is then not called): for those, `clean` must begin as a copy of the area.
+pub fn denoise(
+    noisy: View,
+    linear: bool,
+    (area, mut clean): (Crop, ViewMut),
+    settings: &Settings,
+    run: &mut Runner,
+) -> Result<Summary, JobError> {
+    settings.check()?;
+    let covered = noisy.with_hidden_covered()?;
+    let shown = covered.as_ref().map_or(noisy, Raster::view);
+    let look = Look::at(shown, linear, settings.range);
+    if !settings.changes_pixels() {
+        return Ok(Summary::new(area.size, look, 0.0));
+    }
+
+    let (curve, result_depth) = (&look.fit.curve, clean.layout.depth);
+    let (hint, mix) = (look.hint(settings.sigma), settings.mix(look::is_neutral(shown)));
+    let source = NoisySource { picture: shown, curve, result_depth, hint, mix };
+    tile_rows::prepare(noisy.layout.bytes());
+    let mut fill = |area: Crop, mut clean: ViewMut| -> Result<(), Error> {
+        run(&source, &mut CleanSink { noisy, curve, area, clean: clean.view_mut() })?;
+        if !curve.is_identity() {
+            means::keep(noisy.part(area), clean, &look);
+        }
+        Ok(())
+    };
+    let needed = if curve.is_identity() { area } else { means::surroundings(area, noisy.size()) };
+    if needed == area {
+        fill(area, clean.view_mut())?;
+    } else {
+        let mut wider = noisy.part(needed).copy(result_depth)?;
+        fill(needed, wider.view_mut())?;
+        let origin = [0, 1].map(|axis| area.origin[axis] - needed.origin[axis]);
+        clean.copy_from(wider.part(Crop { origin, ..area }));
+    }
+
+    let [before, after] = [noisy.part(area), clean.view()].map(patches::sparse);
+    let removed = noise::distance(&before, &after, |sample, channel| curve.forward(sample, channel));
+    Ok(Summary::new(area.size, look, removed))
+}
+
+fn crop_of(Rect { x, y, width, height }: Rect) -> Crop {
+    Crop { origin: [x, y], size: [width, height] }
+}
+
+impl Look {
+    /// The look that [`denoise`] takes at a picture.
+    pub fn of(picture: &Picture, range: Range) -> Result<Self, PictureError> {
+        let covered = picture.view().with_hidden_covered()?;
+        Ok(Self::at(covered.as_ref().map_or(picture.view(), Raster::view), picture.linear, range))
+    }
+
+    /// A whole picture as the network would be shown it: interleaved RGB.
+    pub fn show(&self, picture: View) -> Result<Vec<f32>, PictureError> {
+        let covered = picture.with_hidden_covered()?;
+        let (shown, [width, height]) = (covered.as_ref().map_or(picture, Raster::view), picture.size());
+        let mut rgb = vec![[0.0; 3]; width * height];
+        rgb.par_chunks_mut(width)
+            .enumerate()
+            .for_each(|(y, row)| source::show_row(shown, y, &self.fit.curve, row));
+        Ok(rgb.into_flattened())
+    }
+}

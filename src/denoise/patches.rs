@@ -1,0 +1,87 @@
+//! Small squares on an even grid, which stand for the whole picture when it is measured.
+
+use crate::picture::{Crop, View};
+
+/// Wide enough to hold the blotches of real noise, and small enough to fit between edges.
+pub const SIDE: usize = 16;
+/// A patch with this much more of its neighbours equal than is usual in the picture is partly drawn.
+const DRAWN_EXCESS: f32 = 0.15;
+
+pub struct Patch {
+    pub width: usize,
+    /// Grey, or red, green and blue; each row by row.
+    pub planes: Vec<Vec<f32>>,
+}
+
+impl Patch {
+    fn read(area: View) -> Self {
+        let ([width, height], colours) = (area.size(), area.layout.colours());
+        let mut planes: Vec<_> = (0..colours).map(|_| Vec::with_capacity(width * height)).collect();
+        for row in (0..height).map(|y| area.colours(y)) {
+            for (channel, plane) in planes.iter_mut().enumerate() {
+                plane.extend(row.chunks_exact(colours).map(|pixel| pixel[channel]));
+            }
+        }
+        Self { width, planes }
+    }
+
+    /// The share of the samples that equal the one before, in the channel that varies most.
+    fn evenness(&self) -> f32 {
+        let share = |plane: &Vec<f32>| {
+            let equal = plane.iter().zip(&plane[1..]).filter(|(one, next)| one == next).count();
+            (equal + 1) as f32 / plane.len() as f32
+        };
+        self.planes.iter().map(share).fold(1.0, f32::min)
+    }
+}
+
+/// A sixteenth of a picture, within bounds: so little that its cost does not show.
+pub fn sparse(picture: View) -> Vec<Patch> {
+    let [width, height] = picture.size();
+    grid(picture, (width * height / (16 * SIDE * SIDE)).clamp(48, 256))
+}
+
+/// Enough to find small bright things.
+pub fn dense(picture: View) -> Vec<Patch> {
+    grid(picture, 2048)
+}
+
+fn grid(picture: View, most: usize) -> Vec<Patch> {
+    let [width, height] = picture.size();
+    // In a thumbnail, few patches of the full size would miss every edge.
+    let side = if width.min(height) < 4 * SIDE { SIDE / 2 } else { SIDE };
+    let size = [width, height].map(|length| length.min(side));
+    let columns = (most * width / height).isqrt().clamp(1, (width / size[0]).min(most));
+    let rows = (most / columns).min(height / size[1]);
+    let starts = |count: usize, length: usize, side: usize| {
+        (0..count).map(move |at| (2 * at + 1) * length / (2 * count) - side / 2)
+    };
+    starts(rows, height, size[1])
+        .flat_map(|y| starts(columns, width, size[0]).map(move |x| Crop { origin: [x, y], size }))
+        .map(|area| Patch::read(picture.part(area)))
+        .filter(|patch| patch.planes.iter().flatten().fold(true, |finite, value| finite & value.is_finite()))
+        .collect()
+}
+
+/// Those that a sensor or a renderer filled. Borders, captions and clipped highlights have runs of
+/// equal samples, and say nothing of the noise or of the range. A drawing gives none.
+pub fn recorded(patches: &[Patch]) -> Vec<&Patch> {
+    let with_evenness = patches.iter().map(|patch| (patch, patch.evenness()));
+    let varied: Vec<_> = with_evenness.filter(|(_, evenness)| *evenness < 1.0).collect();
+    let usual = quantile(varied.iter().map(|(_, evenness)| *evenness), 0.5);
+    if usual > 0.5 && 4 * varied.len() < 3 * patches.len() {
+        return Vec::new();
+    }
+    varied
+        .into_iter()
+        .filter(|(_, evenness)| *evenness < usual + DRAWN_EXCESS)
+        .map(|(patch, _)| patch)
+        .collect()
+}
+
+/// The value that this share of the values lie below; 0 if there are none.
+pub fn quantile(values: impl Iterator<Item = f32>, share: f32) -> f32 {
+    let mut values: Vec<f32> = values.collect();
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by((share * last as f32).round() as usize, f32::total_cmp).1
+}

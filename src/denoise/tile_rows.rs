@@ -1,0 +1,31 @@
+//! Threads for the rows of a tile.
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
+use crate::picture::ViewMut;
+
+/// A device waits for its tiles, so they must not queue behind other pictures' encoding.
+static THREADS: LazyLock<Option<rayon::ThreadPool>> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok());
+
+/// Less than this is not worth waking a thread for.
+const TASK_BYTES: usize = 1 << 20;
+
+/// Starts the threads that a picture of this many bytes will need, so that no device waits for that.
+pub fn prepare(bytes: usize) -> Option<&'static rayon::ThreadPool> {
+    (bytes > TASK_BYTES).then(|| THREADS.as_ref())?
+}
+
+pub fn for_each(mut tile: ViewMut, each: impl Fn(usize, &mut [u8]) + Sync) {
+    let (layout, each) = (tile.layout, |(y, row)| each(y, row));
+    let rows = tile.rows_mut();
+    match prepare(layout.bytes()) {
+        Some(threads) => {
+            threads.install(|| rows.with_min_len(TASK_BYTES.div_ceil(layout.row_bytes())).for_each(each))
+        }
+        // Rows that cannot be split stay on this thread.
+        None => rows.with_min_len(layout.height).for_each(each),
+    }
+}

@@ -1,0 +1,88 @@
+//! Denoising a file, on disk or in memory, as the command line does.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use crate::denoise::{JobError, denoise_encoded};
+use crate::picture::{FileError, read_file, write_atomically};
+use crate::{Denoiser, Error, FileOptions, Settings, Summary};
+
+impl Denoiser {
+    /// Denoises a picture file into another, with its depth, alpha and metadata. The output is replaced,
+    /// and appears whole or not at all; it may not be the input. `progress` is as for
+    /// [`denoise_with_progress`](Self::denoise_with_progress).
+    ///
+    /// ```
+    /// use d4r::{Denoiser, DeviceOptions, FileOptions, Model, Settings};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (noisy, clean) = (folder.path().join("noisy.png"), folder.path().join("clean.jpg"));
+    /// # image::RgbImage::new(64, 48).save(&noisy)?;
+    /// let mut denoiser = Denoiser::open(&Model::built_in("fast")?, &DeviceOptions::default())?;
+    /// let (settings, options) = (Settings::default(), FileOptions::default());
+    /// let go_on = |_| std::ops::ControlFlow::Continue(());
+    /// let summary = denoiser.denoise_file(&noisy, &clean, &settings, &options, go_on)?;
+    /// summary.warnings.iter().for_each(|warning| eprintln!("{warning}"));
+    /// assert!(clean.exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn denoise_file(
+        &mut self,
+        input: impl AsRef<Path>,
+        output: impl AsRef<Path>,
+        settings: &Settings,
+        options: &FileOptions,
+        mut progress: impl FnMut(f32) -> ControlFlow<()>,
+    ) -> Result<Summary, Error> {
+        let (input, output) = (input.as_ref(), output.as_ref());
+        if same_file::is_same_file(input, output).unwrap_or(false) {
+            return Err(FileError::new(output, "it is the input, which is never written to").into());
+        }
+        options.check(Some(output))?;
+        let bytes = read_file(input, options.max_pixels).map_err(|cause| FileError::new(input, cause))?;
+        let (pieces, summary) = denoise_encoded(
+            (bytes, Some(output)),
+            settings,
+            options,
+            &mut drop,
+            &mut self.runner(&mut progress),
+        )
+        .map_err(|error| named(error, input))?;
+        write_atomically(output, &pieces)?;
+        Ok(summary)
+    }
+
+    /// Like [`denoise_file`](Self::denoise_file), from the bytes of a file to the bytes of another.
+    ///
+    /// ```
+    /// # use d4r::{Denoiser, DeviceOptions, FileOptions, Format, Model, Settings};
+    /// # let mut denoiser = Denoiser::open(&Model::built_in("fast")?, &DeviceOptions::default())?;
+    /// let pgm = b"P2 3 2 255  120 131 118  127 122 133 ";
+    /// let mut options = FileOptions::default();
+    /// options.format = Some(Format::Png);
+    /// let go_on = |_| std::ops::ControlFlow::Continue(());
+    /// let (png, summary) = denoiser.denoise_encoded(pgm, &Settings::default(), &options, go_on)?;
+    /// assert!(png.starts_with(b"\x89PNG") && summary.size == [3, 2]);
+    /// # Ok::<(), d4r::Error>(())
+    /// ```
+    pub fn denoise_encoded(
+        &mut self,
+        file: &[u8],
+        settings: &Settings,
+        options: &FileOptions,
+        mut progress: impl FnMut(f32) -> ControlFlow<()>,
+    ) -> Result<(Vec<u8>, Summary), Error> {
+        options.check(None)?;
+        let (pieces, summary) =
+            denoise_encoded((file, None), settings, options, &mut drop, &mut self.runner(&mut progress))
+                .map_err(|error| named(error, Path::new("the picture")))?;
+        Ok((pieces.concat(), summary))
+    }
+}
+
+fn named(error: JobError, input: &Path) -> Error {
+    match error {
+        JobError::Engine(error) => error,
+        JobError::Picture(cause) => FileError::new(input, cause).into(),
+    }
+}

@@ -1,0 +1,24 @@
+//! The kinds of job that a model can be trained for.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Denoise,
+    Raw,
+    Upscale,
+}
+
+impl Task {
+    /// As model files and `--json` spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Denoise => "denoise",
+            Self::Raw => "raw",
+            Self::Upscale => "upscale",
+        }
+    }
+
+    /// Releases that know only denoising read version 1, and refuse the rest.
+    pub fn format_version(self) -> &'static str {
+        if self == Self::Denoise { "1" } else { "2" }
+    }
+}
