@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from .imaging import blur, either, gaussian, log_uniform, rms, smooth, to_rgb, to_ycc, uniform, zoom
+from .imaging import blur, either, gaussian, log_uniform, rms, sharpen, smooth, to_rgb, to_ycc, uniform, zoom
 from .jpeg import jpeg
-from .noise import bayer, demosaic
+from .sensor import bayer, interpolate
 
 
 def tinted(white: Tensor) -> Tensor:
@@ -39,8 +39,14 @@ def streaks(x: Tensor, noise: Tensor) -> Tensor:
 
 def hot_pixels(x: Tensor, noise: Tensor) -> Tensor:
     """Each is of one colour, which sets it apart from a star."""
-    hot = (torch.rand_like(x) < log_uniform(x, 2e-4, 4e-3)) * bayer(x) * (0.15 + 0.85 * torch.rand_like(x))
-    return x + noise * uniform(x, 0.2, 1) + either(0.5, demosaic(hot), hot)
+    grey, sites = x[:, :1], bayer(x)
+    hot = (torch.rand_like(grey) < log_uniform(x, 2e-4, 4e-3)) * (0.15 + 0.85 * torch.rand_like(grey))
+    return x + noise * uniform(x, 0.2, 1) + either(0.5, interpolate(hot, sites), hot * sites)
+
+
+def white_specks(noisy: Tensor) -> Tensor:
+    """Lone saturated pixels, on top of any noise. No lens draws a star so small."""
+    return noisy.masked_fill(torch.rand_like(noisy[:, :1]) < log_uniform(noisy, 1e-4, 6e-3), 1)
 
 
 def film_grain(x: Tensor, noise: Tensor) -> Tensor:
@@ -66,7 +72,7 @@ def phone(x: Tensor, noise: Tensor) -> Tensor:
         shot, (rms(noise) * uniform(x, 0.4, 1.5)) ** 2, uniform(x, 1, 2), uniform(x, 0.6, 1.5)
     )
     ycc = to_ycc(noise - removed)
-    luma = ycc[:, :1] + uniform(x, 0.3, 1.5) * (ycc[:, :1] - blur(ycc[:, :1], uniform(x, 1, 2)))
+    luma = sharpen(ycc[:, :1], uniform(x, 0.3, 1.5), uniform(x, 1, 2))
     return x + to_rgb(torch.cat([luma, blur(ycc[:, 1:], uniform(x, 1.5, 5))], 1))
 
 

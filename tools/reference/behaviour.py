@@ -1,4 +1,4 @@
-"""Checks what a model does to clean photos, flat areas, stars, hints, tones, window edges and rare noise."""
+"""Checks what a model does to clean pictures, stars, hints, tones, window edges and rare noise."""
 
 import argparse
 import sys
@@ -9,13 +9,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from .artefacts import KINDS
+from .artefacts import KINDS, white_specks
+from .drawings import drawings
+from .edits import SPECKLE, speckle
 from .files import load_model, read_planes
-from .imaging import blur, rms, store
+from .imaging import blur, ramp, rms, store
 from .network import Network
 from .noise import camera_noise
 from .scenes import high_iso
 from .scores import denoise, psnr
+from .sensor import developed
 
 Finding = tuple[bool, str]
 HINTS = (5, 10, 15, 25, 50)
@@ -28,6 +31,32 @@ def clean_photos(net: Network, photos: Tensor) -> Iterator[Finding]:
         flat = torch.full_like(photos[:1], value)
         moved = round(255 * (denoise(net, flat) - flat).abs().max().item())
         yield moved == 0, f"flat {name} moves by {moved} levels (0)"
+
+
+def patterns(net: Network, photos: Tensor) -> Iterator[Finding]:
+    i = ramp(photos)
+    for name, cells in (("checks", i + i[:, None]), ("stripes", i + 0 * i[:, None])):
+        pattern = (cells % 2).float().expand_as(photos[:1])
+        result = denoise(net, pattern)
+        kept = (result[pattern == 1].mean() - result[pattern == 0].mean()).item()
+        yield kept > 0.95, f"{name} of one pixel keep {kept:.0%} of their contrast (above 95%)"
+
+
+def text_and_lines(net: Network, photos: Tensor) -> Iterator[Finding]:
+    pages = drawings(8, photos.shape[-1], seed=1).to(photos.device).permute(0, 3, 1, 2) / 255
+    for name, clean in (("text", pages[::2]), ("line drawings", pages[1::2])):
+        score = psnr(denoise(net, clean), clean)
+        yield score > 45, f"clean {name}: back at {score:.1f} dB (above 45)"
+        noisy = store(clean + torch.randn_like(clean) * 15 / 255)
+        gain = psnr(denoise(net, noisy), clean) - psnr(noisy, clean)
+        yield gain > 6, f"{name} in noise of 15: {gain:+.1f} dB (above 6)"
+
+
+def specks(net: Network, photos: Tensor) -> Iterator[Finding]:
+    scene = high_iso(photos) * 0.7
+    noisy = store(white_specks(scene + torch.randn_like(scene) * 5 / 255))
+    left = ((denoise(net, noisy) - scene) / (1 - scene))[noisy == 1].mean().item()
+    yield left < 0.1, f"lone white pixels keep {left:.0%} of their height (below 10%)"
 
 
 def stars(net: Network, photos: Tensor) -> Iterator[Finding]:
@@ -53,11 +82,22 @@ def hints(net: Network, photos: Tensor) -> Iterator[Finding]:
     yield gain > -0.1, f"the right hint gives {gain:+.2f} dB over none (above -0.1)"
 
 
+def colour_shift(a: Tensor, b: Tensor) -> float:
+    return 255 * (a - b).mean((2, 3)).abs().mean().item()
+
+
 def tones(net: Network, photos: Tensor) -> Iterator[Finding]:
     scene = high_iso(photos)
-    noisy = store(scene + camera_noise(scene))
-    shift = 255 * (denoise(net, noisy) - noisy).mean((2, 3)).abs().mean().item()
+    noise = camera_noise(scene)
+    noisy = store(scene + noise * (SPECKLE[0] / speckle(noise)).clamp(max=1))
+    shift = colour_shift(denoise(net, noisy), noisy)
     yield shift < 0.15, f"a camera's colours move by {shift:.2f} levels (below 0.15)"
+    noisy, ideal = map(store, developed(scene))
+    before, after = colour_shift(noisy, ideal), colour_shift(denoise(net, noisy), ideal)
+    yield (
+        after < before / 2,
+        f"an export's colour cast falls from {before:.2f} to {after:.2f} levels (by half)",
+    )
 
 
 def window_grid(net: Network, photos: Tensor) -> Iterator[Finding]:
@@ -83,7 +123,7 @@ def report(net: Network, photos: Tensor, side: int = 256) -> bool:
     top, left = ((size - side) // 2 for size in photos.shape[2:])
     photos = photos[..., top : top + side, left : left + side].contiguous()
     torch.manual_seed(0)
-    checks = (clean_photos, stars, hints, tones, window_grid, rare_noise)
+    checks = (clean_photos, patterns, text_and_lines, specks, stars, hints, tones, window_grid, rare_noise)
     findings = [found for check in checks for found in check(net, photos)]
     for good, text in findings:
         print("ok  " if good else "MISS", text)

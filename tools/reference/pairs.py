@@ -1,25 +1,28 @@
 """Training pairs, made on the GPU many steps' worth at a time.
 
-A rare treatment goes to every nth picture, with n a prime, so that it costs only its share and meets every
-other treatment.
+A hint goes to every nth picture, with n a prime, so that it meets every kind of noise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
 
 from . import scenes
-from .artefacts import KINDS
-from .imaging import either, log_uniform, rms, smooth, store, uniform
+from .artefacts import KINDS, white_specks
+from .edits import delivered, enlarged
+from .imaging import Pair, change_some, change_some_pairs, either, log_uniform, rms, smooth, store, uniform
 from .jpeg import jpeg
-from .noise import camera_noise, mean_of_shots
+from .material import Material
+from .noise import any_spectrum, camera_noise, real_grain
+from .photons import counted
+from .sensor import developed
 
 HINT_SLACK = 1.18  # a hint within this factor of the truth counts as right
-GREY, RIGHT_HINT, FREE_HINT = slice(2, None, 17), slice(3, None, 11), slice(4, None, 13)
-STARS, CLIPPED, NOISELESS = slice(5, None, 47), slice(6, None, 43), slice(7, None, 41)
-FLAT = slice(7, None, 5 * 41)  # some of the noiseless ones
+RIGHT_HINT, FREE_HINT = slice(3, None, 17), slice(4, None, 19)
+CAMERA_SHARE, RARE_SHARE, NOISELESS_SHARE = 0.52, 0.05, 0.025
 
 
 @dataclass
@@ -27,7 +30,75 @@ class Pairs:
     noisy: Tensor
     hint: Tensor  # the noise's deviation as the network is told it, or 0
     ideal: Tensor  # what the network should give
-    ordinary: Tensor  # true where a model that knows only Gaussian and camera noise can teach
+
+
+def gaussian(scene: Tensor, _: Material) -> Pair:
+    noisy = scene + torch.randn_like(scene) * (uniform(scene, 0, 40 / 255) + uniform(scene, 0, 16 / 255))
+    noisy = either(0.12, scene + torch.randn_like(scene) * uniform(scene, 1 / 255, 60 / 255), noisy)
+    return either(0.4, store(noisy), noisy), scene
+
+
+def exported(scene: Tensor, _: Material) -> Pair:
+    noisy, ideal = developed(scene)
+    change_some_pairs(0.04, enlarged, (noisy, ideal))
+    change_some(0.15, lambda x: jpeg(x.clamp(0, 1), log_uniform(x, 0.04, 0.4)), noisy)
+    return store(noisy), ideal.clamp(0, 1)
+
+
+def from_camera(scene: Tensor, _: Material) -> Pair:
+    return delivered(scene + camera_noise(scene), scene, edited_share=0.35)
+
+
+def from_anywhere(scene: Tensor, _: Material) -> Pair:
+    return delivered(scene + any_spectrum(scene), scene, edited_share=1)
+
+
+def grainy(scene: Tensor, material: Material) -> Pair:
+    grain = any_spectrum(scene) if material.grain is None else real_grain(scene, material.grain)
+    return delivered(scene + grain, scene, edited_share=0.3)
+
+
+def photon_counts(scene: Tensor, _: Material) -> Pair:
+    noisy, ideal = counted(scene)
+    return either(0.7, store(noisy), noisy), ideal
+
+
+def rare(scene: Tensor, _: Material) -> Pair:
+    noise = camera_noise(scene)
+    parts = zip(KINDS, scene.tensor_split(len(KINDS)), noise.tensor_split(len(KINDS)), strict=True)
+    noisy = torch.cat([kind(part, its_noise) for kind, part, its_noise in parts if len(part)])
+    return delivered(noisy, scene, edited_share=0.2)
+
+
+def noiseless(scene: Tensor, material: Material) -> Pair:
+    for share, change in ((0.25, material.drawn), (0.25, scenes.patterned), (0.3, scenes.flat)):
+        change_some(share, change, scene)
+    return store(scene), store(scene)
+
+
+@dataclass
+class Kind:
+    make: Callable[[Tensor, Material], Pair]
+    share: float
+    soft_share: float  # of its scenes; the rest are as sharp as the photos
+
+
+def mixture(camera_share: float, rare_share: float) -> list[Kind]:
+    common, plain = max(camera_share - rare_share, 0), 1 - camera_share
+    return [
+        Kind(gaussian, plain - min(plain, NOISELESS_SHARE), 0.08),
+        Kind(noiseless, min(plain, NOISELESS_SHARE), 0.2),
+        Kind(exported, 0.26 * common, 0.85),
+        Kind(from_camera, 0.32 * common, 0.8),
+        Kind(from_anywhere, 0.21 * common, 0.6),
+        Kind(grainy, 0.07 * common, 0.65),
+        Kind(photon_counts, 0.14 * common, 0.7),
+        Kind(rare, min(rare_share, camera_share), 0.7),
+    ]
+
+
+def green_alone(noisy: Tensor, ideal: Tensor) -> Pair:
+    return noisy[:, 1:2].expand_as(noisy), ideal[:, 1:2].expand_as(ideal)
 
 
 def obey(clean: Tensor, noisy: Tensor, hint: Tensor) -> Tensor:
@@ -39,47 +110,24 @@ def obey(clean: Tensor, noisy: Tensor, hint: Tensor) -> Tensor:
     return smooth(clean, excess / 4, radius, radius) + left * (noisy - clean)
 
 
-def make_pairs(photos: Tensor, count: int, side: int, camera_share: float, rare_share: float) -> Pairs:
-    """Gaussian noise comes first, then the cameras, the last of which have the rare kinds."""
-    first_camera = count - round(count * camera_share)
-    each_kind = min(round(count * rare_share / len(KINDS)), (count - first_camera) // len(KINDS))
-    first_rare = count - each_kind * len(KINDS)
+def make_pairs(material: Material, count: int, side: int, camera_share: float, rare_share: float) -> Pairs:
+    kinds = mixture(camera_share, rare_share)
+    starts = [round(count * share) for share in accumulate((kind.share for kind in kinds), initial=0.0)]
+    made = [
+        kind.make(material.scenes(end - start, side, kind.soft_share), material)
+        for kind, (start, end) in zip(kinds, pairwise(starts), strict=True)
+        if end > start
+    ]
+    noisy, ideal = (torch.cat(parts) for parts in zip(*made, strict=True))
+    change_some_pairs(0.06, green_alone, (noisy, ideal))
+    change_some(0.025, white_specks, noisy)
 
-    clean = scenes.crops(photos, count, side)
-    plain, scene = clean[:first_camera], clean[first_camera:]
-    if len(scene):
-        scene.copy_(scenes.high_iso(scene))
-    for part, change in ((STARS, scenes.night_sky), (CLIPPED, scenes.clipped), (FLAT, scenes.flat)):
-        clean[part] = change(clean[part])
-    clean[GREY] = clean[GREY, 1:2].clone()
-    noiseless = store(clean[NOISELESS])
-
-    noisy = plain + torch.randn_like(plain) * uniform(plain, 0, 56 / 255)
-    noisy = either(0.4, store(noisy), noisy)
-    if len(scene):
-        noise = camera_noise(scene)
-        shot = scene + noise
-        for index, kind in enumerate(KINDS if each_kind else []):
-            start = first_rare - first_camera + index * each_kind
-            part = slice(start, start + each_kind)
-            shot[part] = kind(scene[part], noise[part])
-        scene.copy_(mean_of_shots(scene, shot - scene))
-        shot.clamp_(0, 1)
-        shot[::2] = jpeg(shot[::2], log_uniform(shot[::2], 0.04, 1))
-        noisy = torch.cat([noisy, store(shot)])
-    noisy[GREY], clean[GREY] = noisy[GREY, 1:2].clone(), clean[GREY, 1:2].clone()
-    noisy[NOISELESS] = clean[NOISELESS] = noiseless
-
-    hint = torch.zeros_like(clean[:, :1, :1, :1])
-    truth = rms(noisy[RIGHT_HINT] - clean[RIGHT_HINT])
+    hint = torch.zeros_like(ideal[:, :1, :1, :1])
+    truth = rms(noisy[RIGHT_HINT] - ideal[RIGHT_HINT])
     hint[RIGHT_HINT] = truth * log_uniform(truth, 1 / HINT_SLACK, HINT_SLACK)
     hint[FREE_HINT] = log_uniform(hint[FREE_HINT], 3 / 255, 75 / 255)
-    clean[FREE_HINT] = obey(clean[FREE_HINT], noisy[FREE_HINT], hint[FREE_HINT])
-
-    ordinary = torch.ones_like(hint, dtype=torch.bool)
-    for part in (STARS, CLIPPED, NOISELESS, FREE_HINT, slice(first_rare, None)):
-        ordinary[part].fill_(False)
-    return Pairs(noisy, hint.flatten(), clean, ordinary)
+    ideal[FREE_HINT] = obey(ideal[FREE_HINT], noisy[FREE_HINT], hint[FREE_HINT])
+    return Pairs(noisy, hint.flatten(), ideal)
 
 
 def deal(tensors: Sequence[Tensor], batches: int) -> list[list[Tensor]]:

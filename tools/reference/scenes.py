@@ -4,14 +4,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .imaging import blur, either, log_uniform, smooth, to_rgb, to_ycc, uniform, zoom
+from .imaging import blur, change_some, either, log_uniform, ramp, rms, smooth, to_rgb, to_ycc, uniform, zoom
 
 WARPED_SHARE = 0.75
+GRAIN_LIMIT = 2.5 / 255
 
 
-def crops(photos: Tensor, count: int, side: int) -> Tensor:
-    """Random views of photos: [photo, y, x, RGB] bytes. The variety keeps a network from memorising them."""
-    whole = photos[torch.randint(len(photos), (count,), device=photos.device)].permute(0, 3, 1, 2) / 255
+def crops(photos: Tensor, side: int) -> Tensor:
+    """A random view of each photo: [photo, y, x, RGB] bytes. The variety keeps a network from memorising."""
+    whole = photos.permute(0, 3, 1, 2) / 255
     x = F.grid_sample(whole, views(whole, side), "bicubic", "reflection", align_corners=True).clamp(0, 1)
     x = either(0.5, x.mT, x).contiguous()
     x[::11], x[1::11] = x[::11].roll(1, 1), x[1::11].flip(1)
@@ -40,19 +41,78 @@ def views(whole: Tensor, side: int) -> Tensor:
     return ((centre + offset) * (2 / (size - 1)) - 1).permute(0, 2, 3, 1)
 
 
+def without_grain(x: Tensor) -> Tensor:
+    """Takes out what even the flattest parts have. Grain in a target teaches a network to keep grain."""
+    radius = x.new_full((), 1.5)
+    energy = F.avg_pool2d((x - blur(x, radius)).square().mean(1), 8).flatten(1)
+    floor = energy.kthvalue(energy.shape[1] // 5 + 1).values.view(-1, 1, 1, 1)
+    # Beyond the limit it is texture that fills the crop, such as sand.
+    grain = floor / (1 + (floor / GRAIN_LIMIT**2) ** 2)
+    return smooth(x, 3 * grain, radius, 2 * radius).clamp(0, 1)
+
+
 def high_iso(x: Tensor) -> Tensor:
     """As soft and dim as a high-ISO shot: 24 megapixels are much softer, pixel by pixel, than the photos."""
-    # The photo's own grain goes first: enlarged, it looks like noise.
-    x = smooth(x, uniform(x, 1 / 255, 4 / 255) ** 2, uniform(x, 1, 2), uniform(x, 1.5, 3))
-    x = either(0.75, zoom(x, log_uniform(x, 1, 4)), x)
+    # Faint detail goes first: enlarged, it looks like noise.
+    x = smooth(x, uniform(x, 0.5 / 255, 3.5 / 255) ** 2, uniform(x, 1, 2), uniform(x, 1.5, 3))
+    x = zoom(x, either(0.85, log_uniform(x, 1, 3.6), log_uniform(x, 3, 9)))
     luma, chroma = to_ycc(x).split([1, 2], 1)  # cameras smooth colours, and make them stronger
-    x = either(0.5, to_rgb(torch.cat([luma, blur(chroma, uniform(x, 0.5, 2)) * uniform(x, 1, 1.8)], 1)), x)
-    return (x * either(0.5, uniform(x, 0.4, 1), 1.0)).clamp(0, 1)
+    x = either(0.7, to_rgb(torch.cat([luma, blur(chroma, uniform(x, 0.5, 2.2)) * uniform(x, 1, 1.8)], 1)), x)
+    x = torch.lerp(x, x.mean((2, 3), keepdim=True), either(0.15, uniform(x, 0.3, 0.95), 0.0))
+    return (x * either(0.55, uniform(x, 0.2, 1), 1.0)).clamp(0, 1)
+
+
+def field(x: Tensor, finest: float, coarsest: float) -> Tensor:
+    """One channel of smooth unit noise."""
+    values = blur(torch.randn_like(x[:, :1]), log_uniform(x, finest, coarsest))
+    return values / rms(values)
+
+
+def region(x: Tensor) -> Tensor:
+    """1 over a random part of the picture, often the whole."""
+    return torch.sigmoid((field(x, 15, 30) + uniform(x, -0.5, 2.5)) * 20)
+
+
+def woven(x: Tensor) -> Tensor:
+    """Cloth, print screens and grilles: waves that drift."""
+    i, period, angle = ramp(x), log_uniform(x, 3.5, 20), uniform(x, 0, torch.pi)
+    waves = torch.zeros_like(x[:, :1])
+    for turn, chance in ((angle, 1), (angle + uniform(x, 1, 2.1), 0.65)):
+        along = i * turn.cos() + i[:, None] * turn.sin() + field(x, 10, 25) * uniform(x, 0, 2)
+        wave = torch.sin(2 * torch.pi * along / (period * log_uniform(x, 0.8, 1.25)))
+        waves = waves + either(chance, wave, 0.0)
+    return (x * (1 + region(x) * waves * log_uniform(x, 0.02, 0.4) * uniform(x, 0.85, 1.15, 3))).clamp(0, 1)
+
+
+def patterned(x: Tensor) -> Tensor:
+    """Checks, stripes and dithers of two colours, exact to the pixel."""
+    step, period = (log_uniform(x, *limits).long() for limits in ((1, 4), (2, 9)))
+    columns, rows = ramp(x) // step, ramp(x)[:, None] // step
+    cells = torch.rand(len(x), 64, device=x.device) < uniform(x, 0.2, 0.8).view(-1, 1)
+    tiled = cells.gather(1, (rows % period * 8 + columns % period).flatten(1)).view_as(x[:, :1])
+    checks = either(0.65, rows + columns, columns.expand_as(tiled)) % 2 == 1
+    ink = either(0.5, uniform(x, 0, 1).round(), uniform(x, 0, 1, 3))
+    paper = either(0.6, 1 - ink, uniform(x, 0, 1, 3))
+    return torch.where(region(x) > 0.5, torch.where(either(0.5, checks, tiled), ink, paper), x)
+
+
+def specimen(x: Tensor) -> Tensor:
+    """Threads, spots and haze inside a cell, as a microscope's optics blur them."""
+    grey = x[:, :1]
+    threads = torch.exp(-((field(x, 3, 16) / log_uniform(x, 0.04, 0.25)) ** 2))
+    threads = threads * torch.sigmoid(3 * field(x, 3, 20) + uniform(x, -2, 2))
+    spots = (torch.rand_like(grey) < log_uniform(x, 5e-4, 5e-2)) * torch.rand_like(grey) ** 3 * 20
+    haze = (field(x, 3, 25) * uniform(x, 0.1, 0.5)).exp() * (0.3 + grey)
+    cell = torch.sigmoid(field(x, 12, 50) * log_uniform(x, 1.5, 20) + uniform(x, -2, 4))
+    light = sum(part * uniform(x, 0.05, 1) ** 2 for part in (3 * threads, spots, haze)) * cell
+    radius = log_uniform(x, 0.6, 3)
+    light = torch.lerp(blur(light, radius), blur(light, radius * uniform(x, 2, 8)), uniform(x, 0, 0.7))
+    return (light / (light.amax((1, 2, 3), keepdim=True) + 1e-9)).expand_as(x)
 
 
 def night_sky(x: Tensor) -> Tensor:
     """Stars of a pixel or more, most of them faint, over what is left of the photo."""
-    grey, radius = x[:, :1], log_uniform(x, 0.45, 1.5)
+    grey, radius = x[:, :1], log_uniform(x, 0.5, 1.5)
     points = (torch.rand_like(grey) < log_uniform(x, 5e-4, 1e-2)) * (-3 * torch.rand_like(grey)).exp()
     stars = blur(points * (0.7 + 0.3 * torch.rand_like(x)), radius) * (2 * torch.pi * radius**2)
     return (x * log_uniform(x, 0.02, 0.3) + uniform(x, 0, 0.1) + stars).clamp(0, 1)
@@ -65,3 +125,11 @@ def clipped(x: Tensor) -> Tensor:
 
 def flat(x: Tensor) -> Tensor:
     return either(0.7, uniform(x, 0, 1).round(), uniform(x, 0, 1, 3)).expand_as(x)
+
+
+def diversify(x: Tensor, soft_share: float) -> None:
+    """In place. Every kind of noise meets every kind of scene, so that none gives its noise away."""
+    x.copy_(without_grain(x))
+    change_some(soft_share, high_iso, x)
+    for share, change in ((0.06, woven), (0.02, night_sky), (0.02, clipped), (0.01, patterned)):
+        change_some(share, change, x)

@@ -8,14 +8,20 @@ from torch import Tensor
 from .files import read_planes
 from .imaging import store
 from .network import Network
+from .noise_left import noise_left
+
+PAIRED_SETS = ("cc15", "sidd40", "micro")
 
 
 @torch.no_grad()
 def denoise(net: Network, noisy: Tensor, sigma: float = 0) -> Tensor:
-    """With an 8-bit result. sigma is the hint, on the 0..255 scale."""
+    """With an 8-bit result, in which equal channels stay equal. sigma is the hint, on the 0..255 scale."""
     dtype = torch.float16 if noisy.is_cuda else torch.float32
-    parts = [net(part, part.new_full((len(part),), sigma / 255), dtype) for part in noisy.split(8)]
-    return store(torch.cat(parts))
+    result = torch.cat(
+        [net(part, part.new_full((len(part),), sigma / 255), dtype) for part in noisy.split(8)]
+    )
+    is_grey = (noisy == noisy[:, :1]).flatten(1).all(1).view(-1, 1, 1, 1)
+    return store(torch.where(is_grey, result.mean(1, keepdim=True), result))
 
 
 def psnr(result: Tensor, clean: Tensor) -> float:
@@ -24,16 +30,24 @@ def psnr(result: Tensor, clean: Tensor) -> float:
 
 
 class Validation:
+    """Kodak24, and whichever sets of real noise the data has."""
+
     def __init__(self, data: Path, device: torch.device) -> None:
-        self.kodak = read_planes((data / "val/kodak24").iterdir()).to(device)
-        self.noisy, self.clean = (
-            read_planes(data.glob(f"val/cc15/*.{role}.*")).to(device) for role in ("noisy", "clean")
-        )
+        val = data / "val"
+        self.kodak = read_planes((val / "kodak24").iterdir()).to(device)
+        self.pairs = {
+            name: [read_planes(val.glob(f"{name}/*.{role}.*")).to(device) for role in ("noisy", "clean")]
+            for name in PAIRED_SETS
+            if (val / name).is_dir()
+        }
+        self.wild = [read_planes([path]).to(device) for path in sorted(val.glob("wild/*"))]
 
     def scores(self, net: Network, sigmas: tuple[int, ...] = (25,)) -> str:
-        """Blind, with unclipped float noise, as the published tables have it."""
+        """Blind. Kodak24 gets unclipped float noise, as the published tables have it."""
         random = torch.Generator(self.kodak.device).manual_seed(0)
         unit = torch.randn(self.kodak.shape, generator=random, device=self.kodak.device) / 255
         found = {f"kodak{s}": psnr(denoise(net, self.kodak + unit * s), self.kodak) for s in sigmas}
-        found["cc15"] = psnr(denoise(net, self.noisy), self.clean)
+        found |= {name: psnr(denoise(net, noisy), clean) for name, (noisy, clean) in self.pairs.items()}
+        if left := [noise_left(noisy, denoise(net, noisy)) for noisy in self.wild]:
+            found |= {"grain": sum(left) / len(left), "most": max(left)}
         return " ".join(f"{name} {score:.3f}" for name, score in found.items())

@@ -10,9 +10,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from .files import load_model, read_bytes, save_model
+from .files import load_model, save_model
 from .imaging import either
-from .pairs import deal, make_pairs
+from .material import Material
+from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
 
 BATCH, SIDE, ROUND = 8, 64, 32
 FLAT_WEIGHT = 0.1
@@ -36,11 +37,11 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=4e-5, help="the first learning rate")
     args = parser.parse_args()
     torch.manual_seed(0)
-    net, photos = load_model(args.model), read_bytes((args.data / "train").iterdir())
+    net, material = load_model(args.model), Material(args.data, torch.device("cpu"))
     original, optimiser = copy.deepcopy(net).requires_grad_(False), torch.optim.Adam(net.parameters())
     for done in range(args.rounds):
         optimiser.param_groups[0]["lr"] = args.rate * min(done / 4 + 0.05, 1 - done / args.rounds)
-        pairs = make_pairs(photos, BATCH * ROUND, SIDE, camera_share=0.4, rare_share=0.1)
+        pairs = make_pairs(material, BATCH * ROUND, SIDE, CAMERA_SHARE, RARE_SHARE)
         for noisy, hint in deal((pairs.noisy, pairs.hint), ROUND):
             flat = flat_colours(4)
             drift = (255 * (net(noisy, hint) - original(noisy, hint))).square().mean()

@@ -13,12 +13,13 @@ import torch
 from torch import Tensor
 
 from . import behaviour
-from .files import load_model, read_bytes
+from .files import load_model
 from .grow import grow
 from .learner import Learner
+from .material import Material
 from .network import Network, Shape, compiled_stages
 from .optimiser import Optimiser
-from .pairs import deal, make_pairs
+from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
 from .scores import Validation
 from .step import LANES, Stages, Step
 
@@ -31,12 +32,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tools.reference.train", description=__doc__)
     add = parser.add_argument
     add("out", type=Path, help="the model file to write, also at each checkpoint")
-    add("--data", type=Path, required=True, help="holds train/ (squares of one size), val/kodak24, val/cc15")
+    add("--data", type=Path, required=True, help="holds train/ (squares of one size), grain/ and val/")
     add("--resume", metavar="NAME|FILE", help="start from this model's shape and weights")
     add(
         "--shape", type=json.loads, default={}, help="JSON: the fields that differ from --resume's or photo's"
     )
-    add("--teacher", metavar="NAME|FILE", help="learn Gaussian and camera noise mostly from its results")
+    add("--teacher", metavar="NAME|FILE", help="learn mostly from its results")
     add(
         "--pupil",
         nargs=2,
@@ -56,8 +57,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--batch", type=int, default=32)
     add("--side", type=int, default=128, help="of a crop, in pixels")
     add("--round", type=int, default=32, help="how many steps' pairs are made at once")
-    add("--camera", type=float, default=0.45, help="share of samples with camera noise")
-    add("--rare", type=float, default=0.12, help="share with a rare kind of noise; part of --camera's")
+    add("--camera", type=float, default=CAMERA_SHARE, help="share of pairs whose noise is not Gaussian")
+    add("--rare", type=float, default=RARE_SHARE, help="share with a rare kind of noise; part of --camera's")
     add("--adamw", action="store_true", help="AdamW in place of Muon for the matrices too")
     add("--kernels", choices=["fused", "compiled", "plain"], default="fused")
     add("--device", type=torch.device, default="cuda", help="cpu only shows that the code runs")
@@ -103,15 +104,15 @@ def choose_stages(args: argparse.Namespace, shapes: list[Shape]) -> Stages:
 
 def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) -> Iterator[list[list[Tensor]]]:
     """Yields the batches of one round after another."""
-    photos = read_bytes((args.data / "train").iterdir()).to(args.device)
+    material = Material(args.data, args.device)
     while True:
-        pairs = make_pairs(photos, args.round * args.batch, args.side, args.camera, args.rare)
+        pairs = make_pairs(material, args.round * args.batch, args.side, args.camera, args.rare)
         target = pairs.ideal
         if teacher:
             parts = zip(pairs.noisy.split(TEACHER_BATCH), pairs.hint.split(TEACHER_BATCH), strict=True)
             with torch.no_grad(), stages():
                 taught = torch.cat([teacher(noisy, hint, torch.float16) for noisy, hint in parts])
-            target = target.lerp(taught, pairs.ordinary * TEACHER_SHARE)
+            target = target.lerp(taught, TEACHER_SHARE)
         batches = deal((pairs.noisy, pairs.hint, pairs.ideal, target), args.round)
         yield batches
         # Pairs take time to make, and transposed they are new to the network.
