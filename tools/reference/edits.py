@@ -1,6 +1,7 @@
 """What a camera, an editor and a web site do to a noisy picture, and what the ideal result then is."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .imaging import (
@@ -36,6 +37,11 @@ def colourless_noise(noisy: Tensor, clean: Tensor) -> Pair:
     return clean + to_grey(noisy - clean), clean
 
 
+def proportional_noise(noisy: Tensor, clean: Tensor) -> Pair:
+    """Of each pixel's own colour, as in a render, or where an editor works on brightness alone."""
+    return clean + to_grey(noisy - clean) * clean / (rms(clean) + 0.02), clean
+
+
 def compressed(noisy: Tensor, clean: Tensor) -> Pair:
     return jpeg(noisy.clamp(0, 1), log_uniform(clean, 0.08, 1.2)), clean
 
@@ -55,6 +61,16 @@ def graded(noisy: Tensor, clean: Tensor) -> Pair:
     return to_rgb(to_ycc(noisy) * gains), to_rgb(to_ycc(clean) * gains)
 
 
+def toned(noisy: Tensor, clean: Tensor) -> Pair:
+    """A steep curve. Its flat ends have no noise, which must not make the rest pass for texture."""
+    middle = (clean.mean((1, 2, 3), keepdim=True) * uniform(clean, 0.7, 1.4)) * uniform(clean, 0.85, 1.15, 3)
+    slope, softness = log_uniform(clean, 1.1, 2.6), log_uniform(clean, 0.01, 0.08)
+    line = (clean - middle) * slope + middle * uniform(clean, 0.5, 1.3)
+    above_black, above_white = line / softness, (line - 1) / softness
+    curve = softness * (F.softplus(above_black) - F.softplus(above_white))
+    return curve + slope * (above_black.sigmoid() - above_white.sigmoid()) * (noisy - clean), curve
+
+
 def monochrome(noisy: Tensor, clean: Tensor) -> Pair:
     return to_grey(noisy), to_grey(clean)
 
@@ -62,10 +78,12 @@ def monochrome(noisy: Tensor, clean: Tensor) -> Pair:
 EDITS = [
     (0.3, half_denoised),
     (0.15, colourless_noise),
+    (0.12, proportional_noise),
     (0.25, compressed),
     (0.2, enlarged),
     (0.35, sharpened),
     (0.3, graded),
+    (0.35, toned),
     (0.25, monochrome),
 ]
 

@@ -44,3 +44,8 @@ def read_bytes(paths: Iterable[Path]) -> Tensor:
 def read_planes(paths: Iterable[Path]) -> Tensor:
     """The same as the network takes them: [picture, RGB, y, x], with white at 1."""
     return read_bytes(paths).permute(0, 3, 1, 2) / 255
+
+
+def write_planes(picture: Tensor, path: Path) -> None:
+    """One picture, [1, RGB, y, x], in 8 bits."""
+    Image.fromarray((picture[0].clamp(0, 1) * 255).round().byte().permute(1, 2, 0).numpy()).save(path)

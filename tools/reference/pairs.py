@@ -22,7 +22,7 @@ from .sensor import developed
 
 HINT_SLACK = 1.18  # a hint within this factor of the truth counts as right
 RIGHT_HINT, FREE_HINT = slice(3, None, 17), slice(4, None, 19)
-CAMERA_SHARE, RARE_SHARE, NOISELESS_SHARE = 0.52, 0.05, 0.025
+CAMERA_SHARE, RARE_SHARE, NOISELESS_SHARE = 0.52, 0.04, 0.02
 
 
 @dataclass
@@ -46,7 +46,7 @@ def exported(scene: Tensor, _: Material) -> Pair:
 
 
 def from_camera(scene: Tensor, _: Material) -> Pair:
-    return delivered(scene + camera_noise(scene), scene, edited_share=0.35)
+    return delivered(scene + camera_noise(scene), scene, edited_share=0.4)
 
 
 def from_anywhere(scene: Tensor, _: Material) -> Pair:
@@ -54,8 +54,15 @@ def from_anywhere(scene: Tensor, _: Material) -> Pair:
 
 
 def grainy(scene: Tensor, material: Material) -> Pair:
-    grain = any_spectrum(scene) if material.grain is None else real_grain(scene, material.grain)
-    return delivered(scene + grain, scene, edited_share=0.3)
+    grain = real_grain(scene, material.grain) if len(material.grain) else any_spectrum(scene)
+    return delivered(scene + grain, scene, edited_share=0.6)
+
+
+def as_shot(scene: Tensor, material: Material) -> Pair:
+    """A photo's own grain, which no generator made, as it is or stronger."""
+    photo = material.crops(len(scene), scene.shape[-1])
+    ideal = scenes.without_grain(photo)
+    return delivered(ideal + (photo - ideal) * uniform(photo, 0.5, 3).clamp(min=1), ideal, edited_share=0.3)
 
 
 def photon_counts(scene: Tensor, _: Material) -> Pair:
@@ -88,11 +95,12 @@ def mixture(camera_share: float, rare_share: float) -> list[Kind]:
     return [
         Kind(gaussian, plain - min(plain, NOISELESS_SHARE), 0.08),
         Kind(noiseless, min(plain, NOISELESS_SHARE), 0.2),
-        Kind(exported, 0.26 * common, 0.85),
-        Kind(from_camera, 0.32 * common, 0.8),
-        Kind(from_anywhere, 0.21 * common, 0.6),
-        Kind(grainy, 0.07 * common, 0.65),
-        Kind(photon_counts, 0.14 * common, 0.7),
+        Kind(exported, 0.23 * common, 0.85),
+        Kind(from_camera, 0.26 * common, 0.8),
+        Kind(from_anywhere, 0.2 * common, 0.6),
+        Kind(grainy, 0.14 * common, 0.5),
+        Kind(as_shot, 0.02 * common, 0),
+        Kind(photon_counts, 0.15 * common, 0.7),
         Kind(rare, min(rare_share, camera_share), 0.7),
     ]
 

@@ -105,6 +105,11 @@ def demosaic(mosaic: Tensor, sites: Tensor) -> Tensor:
     return rgb
 
 
+def colour_matrix(cross: Tensor) -> Tensor:
+    """Takes this much of the other channels from each, and keeps grey as it is."""
+    return torch.diag_embed(1 + cross.sum(-1)) - cross
+
+
 @dataclass
 class Camera:
     """One for each picture. Levels are white-balanced, with the displayed white at 1."""
@@ -124,15 +129,13 @@ class Camera:
         red, blue = 1.9 / warm * uniform(like, 0.85, 1.2), 1.8 * warm * uniform(like, 0.85, 1.2)
         electron = log_uniform(like, least, most)
         electrons = either(0.65, log_uniform(like, 0.6, 4), log_uniform(like, 3, 30))
-        eye = torch.eye(3, device=like.device)
         cross = constant(TYPICAL_MATRIX, like.device) + 0.5 * (torch.rand_like(like[:, 0, :3, :3]) - 0.5)
-        cross = cross * (1 - eye) * either(0.88, uniform(like, 0.3, 1.4), 0.0)[:, 0]
         return cls(
             sites=bayer(like),
             gains=torch.cat([red, torch.ones_like(red), blue], 1),
             electron=electron,
             read=(electron * electrons).clamp(max=0.06),
-            matrix=eye * (1 + cross.sum(-1, keepdim=True)) - cross,
+            matrix=colour_matrix(cross * either(0.88, uniform(like, 0.3, 1.4), 0.0)[:, 0]),
             gamma=log_uniform(like, 0.75, 1.1),
             contrast=either(0.6, uniform(like, 0.3, 1.2).clamp(max=1), 0.0),
         )

@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar=("NAME|FILE", "OUT"),
-        help="a model that learns from this run's results near its end; may be repeated",
+        help="a model that learns from this run's results, or its teacher's, near its end; may be repeated",
     )
     add("--pupil-share", type=float, default=0.3, help="the last part of the run, which pupils join")
     add("--pupil-rate", type=float, default=7e-4, help="their first learning rate, which falls to 0")
@@ -150,9 +150,9 @@ def main() -> None:
         for noisy, hint, ideal, target in batches:
             leader.learn([noisy, hint, ideal, target])
             if joined:
-                lesson = [noisy, hint, ideal, ideal.lerp(leader.step.result, TEACHER_SHARE)]
+                lesson = target if teacher else ideal.lerp(leader.step.result, TEACHER_SHARE)
                 for pupil in joined:
-                    pupil.learn(lesson)
+                    pupil.learn([noisy, hint, ideal, lesson])
         batches = next(supply)
         leader.step.error.item()  # the round's only wait for the GPU
         done = max(leader.steps / args.steps, (time.time() - ready) / seconds)
