@@ -1,6 +1,6 @@
 //! The PyTorch reference's saved results for the built-in models.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use safetensors::SafeTensors;
 
@@ -9,8 +9,9 @@ use super::pictures::Picture;
 /// The name of each saved result, and its noise hint on the 0..255 scale.
 pub const CASES: [(&str, Option<f32>); 2] = [("blind", None), ("sigma_30", Some(30.0))];
 
+/// Cargo starts tests in the repository. Its path is not compiled in, so that a test program can be taken to a GPU.
 pub fn repository_path(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+    std::env::current_dir().unwrap().join(relative)
 }
 
 pub fn input() -> Picture {

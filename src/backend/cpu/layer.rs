@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::arena::{SharedArena, Tokens};
 use super::block::{self, BlockScratch};
-use super::pixels::Source;
+use super::pixels::SourcePixels;
 use super::product::{Accumulate, Plain, RowMajor, multiply};
 use super::simd::{Isa, ROW_VALUES, Row};
 use super::transpose::{gather, scatter};
@@ -22,7 +22,7 @@ pub struct LayerWork<'a> {
     pub weights: &'a PackedLayer,
     pub pass: &'a Pass,
     pub arena: &'a SharedArena<'a>,
-    pub source: &'a Source<'a>,
+    pub source: &'a SourcePixels<'a>,
     pub embed_bias: &'a [f32],
 }
 

@@ -23,7 +23,7 @@ use crate::model::WINDOW_TOKENS;
 use arena::{Pages, SharedArena, Tokens};
 use kernels::SimdKernels;
 use layer::{LayerWork, Scratch};
-use pixels::{FinishWork, Source};
+use pixels::{FinishWork, SourcePixels};
 use weights::PackedLayer;
 
 pub struct CpuBackend {
@@ -76,7 +76,7 @@ impl Backend for CpuBackend {
         for tile in &plan.tiles {
             let noisy = &mut noisy[..format.bytes(tile.source)];
             canvas.read(tile.source, noisy);
-            let source = &Source { bytes: noisy, format, area: tile.source, picture: plan.picture };
+            let source = &SourcePixels { bytes: noisy, format, area: tile.source, picture: plan.picture };
 
             let shared = &SharedArena::new(arena);
             for ((weights, pass), time) in self.layers.iter().zip(&tile.passes).zip(&mut timings.layers) {

@@ -51,7 +51,7 @@ impl Sample for f32 {
 }
 
 /// A tile's noisy pixels.
-pub struct Source<'a> {
+pub struct SourcePixels<'a> {
     pub bytes: &'a [u8],
     pub format: SampleFormat,
     pub area: Rect,
@@ -61,7 +61,7 @@ pub struct Source<'a> {
 
 type Patch = [f32; PATCH_VALUES];
 
-impl Source<'_> {
+impl SourcePixels<'_> {
     /// Reads the patch of each token in the columns `xs` and the rows `ys`, scaled for the embed.
     #[inline(always)]
     pub fn read_patches(&self, xs: &[usize; WINDOW], ys: &[usize; WINDOW], patches: &mut [Patch]) {
@@ -105,7 +105,7 @@ impl Source<'_> {
 }
 
 pub struct FinishWork<'a> {
-    pub source: &'a Source<'a>,
+    pub source: &'a SourcePixels<'a>,
     pub patches: Tokens<'a>,
     pub target: Rect,
     pub mix: [[f32; 3]; 3],
