@@ -3,12 +3,12 @@
 
 use super::curve::{Curve, Tone};
 use super::noise;
-use super::patches::{Patch, SIDE, quantile};
+use super::probes::{Probe, SIDE, quantile};
 
 /// A picture that a fit would stretch less than this is ordinary, and is left as it is.
 const LEAST_GAIN: f32 = 3.0;
 /// So is one whose noise the network can see already.
-const PLAIN_NOISE: f32 = 2.0 / 255.0;
+pub const PLAIN_NOISE: f32 = 2.0 / 255.0;
 /// Noise below this is hardly more than a network's own errors.
 const FAINTEST_NOISE: f32 = 1.5 / 255.0;
 /// A stretch makes the noise no larger than this.
@@ -20,7 +20,7 @@ const AMPLE_NOISE: f32 = 6.0 / 255.0;
 const CLEAR_SIGNAL: f32 = 24.0;
 /// The range is up to this many times what is needed, where that takes in more highlights.
 const WIDENING: f32 = 3.0;
-/// Room for the extremes that no patch has met.
+/// Room for the extremes that no probe has met.
 const HEADROOM: f32 = 1.1;
 /// A linear picture whose bright parts lie between this and 1 has been exposed for a display.
 const DIMMEST_WHITE: f32 = 1.0 / 16.0;
@@ -30,14 +30,14 @@ const WHITE_OVER_FOOT: f32 = 100.0;
 /// noise for texture, so the network is told the noise.
 const DEEP_SPAN: f32 = 2.0;
 
-/// How one channel's samples are spread in one patch.
+/// How one channel's samples are spread in one probe.
 #[derive(Clone, Copy)]
 struct Spread {
     /// The third sample from each end, which a hot pixel does not move.
     extremes: [f32; 2],
     quartiles: [f32; 2],
     median: f32,
-    /// The deviation of the finest noise, whatever else is in the patch.
+    /// The deviation of the finest noise, whatever else is in the probe.
     grain: f32,
 }
 
@@ -47,8 +47,16 @@ impl Spread {
         /// smallest fifth is taken because even text leaves that many alone.
         const SMALL_BEND: f32 = 0.62;
         let bends = plane.windows(3).map(|three| (three[0] - 2.0 * three[1] + three[2]).abs());
-        let [lowest, lower, median, upper, highest] =
-            [0.008, 0.25, 0.5, 0.75, 0.992].map(|share| quantile(plane.iter().copied(), share));
+        // Each search leaves the samples parted at its rank, so the next has fewer to look at.
+        let mut samples = plane.to_vec();
+        let mut rank = |from: f32, share: f32, to: f32| {
+            let [from, at, to] =
+                [from, share, to].map(|share| (share * (plane.len() - 1) as f32).round() as usize);
+            *samples[from..=to].select_nth_unstable_by(at - from, f32::total_cmp).1
+        };
+        let median = rank(0.0, 0.5, 1.0);
+        let (lower, lowest) = (rank(0.0, 0.25, 0.5), rank(0.0, 0.008, 0.25));
+        let (upper, highest) = (rank(0.5, 0.75, 1.0), rank(0.75, 0.992, 1.0));
         // What reaches white is clipped or written on the picture, and has no noise to be seen.
         let grain = if highest == 1.0 { 0.0 } else { quantile(bends, 0.2) / SMALL_BEND };
         Self { extremes: [lowest, highest], quartiles: [lower, upper], median, grain }
@@ -75,11 +83,11 @@ pub struct Fit {
     pub hint: f32,
 }
 
-/// `None` for a picture that is best left as it is. Only `recorded` patches call for a stretch.
-pub fn fit(all: &[Patch], recorded: &[&Patch], linear: bool) -> Option<Fit> {
-    let patches = if recorded.is_empty() { &all.iter().collect() } else { &recorded.to_vec() };
-    let spreads = |channel: usize| patches.iter().map(|patch| Spread::of(&patch.planes[channel])).collect();
-    let channels: Vec<Vec<Spread>> = (0..patches.first()?.planes.len()).map(spreads).collect();
+/// `None` for a picture that is best left as it is. Only `recorded` probes call for a stretch.
+pub fn fit(all: &[Probe], recorded: &[&Probe], linear: bool) -> Option<Fit> {
+    let probes = if recorded.is_empty() { &all.iter().collect() } else { &recorded.to_vec() };
+    let spreads = |channel: usize| probes.iter().map(|probe| Spread::of(&probe.planes[channel])).collect();
+    let channels: Vec<Vec<Spread>> = (0..probes.first()?.planes.len()).map(spreads).collect();
     let pooled = channels.concat();
     let tone = if linear { exposure(&pooled) } else { Tone::Display };
     let through_tone =
@@ -92,7 +100,7 @@ pub fn fit(all: &[Patch], recorded: &[&Patch], linear: bool) -> Option<Fit> {
     let spans = bounds.iter().map(|[low, high]| (high - low).max(1e-4 * high.abs()));
     let span = spans.fold(noise / LOUDEST_NOISE, f32::max);
 
-    let is_measured = recorded.iter().map(|patch| patch.planes[0].len()).sum::<usize>() >= SIDE * SIDE;
+    let is_measured = recorded.iter().map(|probe| probe.planes[0].len()).sum::<usize>() >= SIDE * SIDE;
     let is_faint = is_measured && span * LEAST_GAIN < 1.0 && noise < PLAIN_NOISE;
     let is_in_range = toned.iter().all(|spread| match tone {
         Tone::Display => (-0.25..=1.25).contains(&spread.median),

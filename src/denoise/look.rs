@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::curve::Curve;
-use super::fit::{Fit, fit};
-use super::{noise, patches};
+use super::fit::{Fit, PLAIN_NOISE, fit};
+use super::{noise, probes};
 use crate::Range;
 use crate::picture::{Depth, View};
 
@@ -19,20 +19,27 @@ impl Look {
     /// `picture` has had its hidden pixels covered.
     pub fn at(picture: View, linear: bool, range: Range) -> Self {
         let _span = tracing::info_span!("measure").entered();
-        let sparse = patches::sparse(picture);
-        let recorded = patches::recorded(&sparse);
-        // Eight bits hold no noise too faint for the network.
-        let may_fit = range == Range::Auto && picture.layout.depth != Depth::U8;
-        // Only the few pictures that need a fit pay for the patches that make it a good one.
-        let fitted = (may_fit && fit(&sparse, &recorded, linear).is_some()).then(|| {
-            let dense = patches::dense(picture);
-            fit(&dense, &patches::recorded(&dense), linear)
-        });
-        let unfitted = || Fit { curve: Curve::unfitted(linear, range), magnification: 1.0, hint: 0.0 };
-        let fit = fitted.flatten().unwrap_or_else(unfitted);
-        tracing::debug!("{fit:?}");
-        let noise = noise::deviation(&recorded, |sample, channel| fit.curve.forward(sample, channel));
-        Self { fit, noise }
+        let sparse = probes::sparse(picture);
+        let recorded = probes::recorded(&sparse);
+        let through = |fit: Fit| {
+            let noise = noise::deviation(&recorded, |sample, channel| fit.curve.forward(sample, channel));
+            Self { fit, noise }
+        };
+        let unfitted = through(Fit { curve: Curve::unfitted(linear, range), magnification: 1.0, hint: 0.0 });
+        let may_need_fit = match picture.layout.depth {
+            _ if range == Range::Full => false,
+            // Eight bits hold no noise too faint for the network.
+            Depth::U8 => false,
+            Depth::U16 if !linear => unfitted.noise < PLAIN_NOISE,
+            _ => true,
+        };
+        if !may_need_fit || fit(&sparse, &recorded, linear).is_none() {
+            return unfitted;
+        }
+        // Only the few pictures that need a fit pay for the probes that make it a good one.
+        let dense = probes::dense(picture);
+        let fitted = fit(&dense, &probes::recorded(&dense), linear);
+        fitted.inspect(|fit| tracing::debug!("{fit:?}")).map_or(unfitted, through)
     }
 
     /// From a deviation as the network sees it to the scale of `--sigma`.

@@ -5,11 +5,12 @@
 //! the picture, apart for each channel and each band of brightness, and is given back, smoothly spread.
 //! The bands keep a window's light out of the shadow beside it.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
 use super::Look;
 use super::curve::Curve;
-use crate::picture::{Crop, View, ViewMut};
+use crate::picture::{Crop, Layout, View, ViewMut};
 
 /// So large that the noise in a cell's mean is far below what the network leaves.
 const CELL: usize = 32;
@@ -34,51 +35,57 @@ pub fn surroundings(area: Crop, picture: [usize; 2]) -> Crop {
 pub fn keep(noisy: View, mut clean: ViewMut, look: &Look) {
     let _span = tracing::info_span!("keep means").entered();
     let (layout, scale) = (clean.layout, Scale::new(look));
-    let (colours, result) = (layout.colours(), clean.view());
+    let result = clean.view();
     let sum_cells = |cell_row: usize| {
         let mut cells = vec![Cell::default(); layout.width.div_ceil(CELL)];
         for y in cell_row * CELL..layout.height.min((cell_row + 1) * CELL) {
-            let (noisy, clean) = (noisy.colours(y), result.colours(y));
-            let pixels = noisy.chunks_exact(colours).zip(clean.chunks_exact(colours));
-            for (x, (noisy, clean)) in pixels.enumerate() {
-                // A hidden pixel has not changed, and its colour must have no say.
-                for channel in (0..colours).filter(|_| noisy != clean || !layout.has_alpha()) {
-                    let Some((level, band)) = scale.locate(clean[channel], channel) else { continue };
-                    let sums = &mut cells[x / CELL][channel][(band + 0.5) as usize];
-                    sums[0] += (noisy[channel] - clean[channel])
-                        .min(MOST_REMOVED * level)
-                        .max(-MOST_REMOVED * level);
-                    sums[1] += level;
-                }
-            }
+            add_row(&layout, &scale, [&noisy.colours(y), &result.colours(y)], &mut cells);
         }
         cells
     };
     let cells: Vec<_> = (0..layout.height.div_ceil(CELL)).into_par_iter().map(sum_cells).collect();
 
-    let columns: Vec<_> = (0..layout.width).map(|x| neighbours(x, cells[0].len())).collect();
     clean.rows_mut().for_each(|(y, row)| {
         let ([above, below], down) = neighbours(y, cells.len());
-        let between = |(above, below): (&Cell, &Cell)| -> Cell {
-            std::array::from_fn(|at| {
-                std::array::from_fn(|band| blend(above[at][band], below[at][band], down))
-            })
-        };
-        let cells: Vec<_> = cells[above].iter().zip(&cells[below]).map(between).collect();
+        let mut between = cells[above].clone();
+        let sums = cast_slice_mut::<_, f32>(&mut between).iter_mut().zip(cast_slice::<_, f32>(&cells[below]));
+        sums.for_each(|(sum, below)| *sum += down * (below - *sum));
         let mut values = layout.load_colours(row);
-        for (pixel, &(pair, across)) in values.chunks_exact_mut(colours).zip(&columns) {
-            for (channel, value) in pixel.iter_mut().enumerate() {
-                let Some((level, band)) = scale.locate(*value, channel) else { continue };
-                let (lower, up) = (band as usize, band - (band as usize) as f32);
-                let [left, right] =
-                    pair.map(|x| blend(cells[x][channel][lower], cells[x][channel][lower + 1], up));
-                let [removed, levels] = blend(left, right, across);
-                let corrected = *value + level * (removed / (levels + FEW_SAMPLES * level));
-                *value = if corrected.is_finite() { corrected } else { *value };
-            }
-        }
+        give_back(&between, &scale, layout.colours(), &mut values);
         layout.store_colours(&values, row);
     });
+}
+
+fn add_row(layout: &Layout, scale: &Scale, [noisy, clean]: [&[f32]; 2], cells: &mut [Cell]) {
+    let pixels = noisy.chunks_exact(layout.colours()).zip(clean.chunks_exact(layout.colours()));
+    // A hidden pixel has not changed, and its colour must have no say.
+    for (x, (noisy, clean)) in pixels.enumerate().filter(|(_, (a, b))| !layout.has_alpha() || a != b) {
+        for (channel, ((noisy, clean), bands)) in
+            noisy.iter().zip(clean).zip(&mut cells[x / CELL]).enumerate()
+        {
+            let Some((level, band, up)) = scale.locate(*clean, channel) else { continue };
+            let [removed, levels] = &mut bands[band + usize::from(up >= 0.5)];
+            *removed += (noisy - clean).max(-MOST_REMOVED * level).min(MOST_REMOVED * level);
+            *levels += level;
+        }
+    }
+}
+
+/// `cells` have been blended for the row that `values` are.
+fn give_back(cells: &[Cell], scale: &Scale, colours: usize, values: &mut [f32]) {
+    for (x, pixel) in values.chunks_exact_mut(colours).enumerate() {
+        let ([left, right], across) = neighbours(x, cells.len());
+        for (channel, ((value, left), right)) in
+            pixel.iter_mut().zip(&cells[left]).zip(&cells[right]).enumerate()
+        {
+            let Some((level, band, up)) = scale.locate(*value, channel) else { continue };
+            let (lower, upper) =
+                (blend(left[band], right[band], across), blend(left[band + 1], right[band + 1], across));
+            let [removed, levels] = blend(lower, upper, up);
+            let corrected = *value + level * (removed / (levels + FEW_SAMPLES * level));
+            *value = if corrected.is_finite() { corrected } else { *value };
+        }
+    }
 }
 
 /// The two cells whose centres a pixel lies between, and the second one's share.
@@ -88,7 +95,7 @@ fn neighbours(pixel: usize, cells: usize) -> ([usize; 2], f32) {
 }
 
 fn blend(from: [f32; 2], to: [f32; 2], share: f32) -> [f32; 2] {
-    [0, 1].map(|at| from[at] + share * (to[at] - from[at]))
+    [from[0] + share * (to[0] - from[0]), from[1] + share * (to[1] - from[1])]
 }
 
 /// Levels count from below the curve's black, and below the noise there, so that all are positive.
@@ -110,12 +117,15 @@ impl<'a> Scale<'a> {
         Self { curve, origins: [0, 1, 2].map(origin) }
     }
 
-    /// A sample's level, and its place among the bands; `None` where the network's result was not used.
-    fn locate(&self, sample: f32, channel: usize) -> Option<(f32, f32)> {
+    /// A sample's level, the band below it, and how far it is towards the next. `None` where the
+    /// network's result was not used.
+    fn locate(&self, sample: f32, channel: usize) -> Option<(f32, usize, f32)> {
+        /// A float's bits rise nearly as its logarithm does: by this much for a factor of 4.
+        const BAND: u32 = 1 << 24;
         let (black, least) = self.origins[channel];
         let level = (sample - black).abs() + least;
-        // A float's bits rise nearly as its logarithm does.
-        let octaves = level.to_bits().saturating_sub(least.to_bits()) as f32 / (1 << 23) as f32;
-        self.curve.covers(sample, channel).then_some((level, (octaves / 2.0).min(BANDS as f32 - 1.001)))
+        let height = level.to_bits().saturating_sub(least.to_bits()).min((BANDS as u32 - 1) * BAND - 1);
+        let place = (level, (height / BAND) as usize, (height % BAND) as f32 / BAND as f32);
+        self.curve.covers(sample, channel).then_some(place)
     }
 }

@@ -7,7 +7,7 @@ mod fit;
 mod look;
 mod means;
 mod noise;
-mod patches;
+mod probes;
 mod sink;
 mod source;
 mod summary;
@@ -74,7 +74,7 @@ pub fn denoise(
         clean.copy_from(wider.part(Crop { origin, ..area }));
     }
 
-    let [before, after] = [noisy.part(area), clean.view()].map(patches::sparse);
+    let [before, after] = [noisy.part(area), clean.view()].map(probes::sparse);
     let removed = noise::distance(&before, &after, |sample, channel| curve.forward(sample, channel));
     Ok(Summary::new(area.size, look, removed))
 }

@@ -2,26 +2,26 @@
 //!
 //! Differences between neighbours would miss most of a real camera's noise, which demosaicing and
 //! smoothing spread over several pixels. So the noise is all that a tilted plane does not explain, in
-//! the flattest patches.
+//! the flattest probes.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::patches::{Patch, quantile};
+use super::probes::{Probe, quantile};
 
-/// Patches rougher than this share of them are taken to hold detail.
+/// Probes rougher than this share of them are taken to hold detail.
 const FLATTEST: f32 = 0.25;
 /// The same for brightness where there is colour. Most detail is in brightness, and colour differences
 /// then show most of the noise.
 const FLATTEST_BRIGHTNESS: f32 = 0.1;
-/// Under white noise alone, such patches have this share of the true variance.
+/// Under white noise alone, such probes have this share of the true variance.
 const FLATTEST_VARIANCE: f32 = 0.93;
 /// Brightness and two colour differences, each of length 1.
 const AXES: [[f32; 3]; 3] =
     [[0.577_35, 0.577_35, 0.577_35], [FRAC_1_SQRT_2, 0.0, -FRAC_1_SQRT_2], [0.408_25, -0.816_5, 0.408_25]];
 
 /// The noise's deviation in one channel, after `curve`, which takes a sample and its channel.
-pub fn deviation(patches: &[&Patch], curve: impl Fn(f32, usize) -> f32) -> f32 {
-    let variances = |patch: &&Patch| match &patch.planes[..] {
+pub fn deviation(probes: &[&Probe], curve: impl Fn(f32, usize) -> f32) -> f32 {
+    let variances = |probe: &&Probe| match &probe.planes[..] {
         [red, green, blue] => {
             let pixels = red.iter().zip(green).zip(blue);
             let pixels: Vec<_> = pixels
@@ -30,16 +30,16 @@ pub fn deviation(patches: &[&Patch], curve: impl Fn(f32, usize) -> f32) -> f32 {
             AXES.map(|[r, g, b]| {
                 unexplained(
                     pixels.iter().map(|[red, green, blue]| r * red + g * green + b * blue),
-                    patch.width,
+                    probe.width,
                 )
             })
         }
-        grey => [unexplained(grey[0].iter().map(|sample| curve(*sample, 0)), patch.width); 3],
+        grey => [unexplained(grey[0].iter().map(|sample| curve(*sample, 0)), probe.width); 3],
     };
-    let variances: Vec<_> = patches.iter().map(variances).collect();
+    let variances: Vec<_> = probes.iter().map(variances).collect();
     let flattest = |axis: usize, share| quantile(variances.iter().map(|variances| variances[axis]), share);
     let colour = flattest(1, FLATTEST) + flattest(2, FLATTEST);
-    let is_coloured = patches.iter().any(|patch| patch.planes.iter().any(|plane| *plane != patch.planes[0]));
+    let is_coloured = probes.iter().any(|probe| probe.planes.iter().any(|plane| *plane != probe.planes[0]));
     let brightness = flattest(0, if is_coloured { FLATTEST_BRIGHTNESS } else { FLATTEST });
     ((brightness + colour) / 3.0 / FLATTEST_VARIANCE).sqrt()
 }
@@ -62,8 +62,8 @@ fn unexplained(values: impl Iterator<Item = f32>, width: usize) -> f32 {
     (squares - sum * sum / count - tilt(across, width) - tilt(down, height)).max(0.0) / (count - 3.0).max(1.0)
 }
 
-/// The RMS difference between the same patches of two pictures, after `curve`.
-pub fn distance(before: &[Patch], after: &[Patch], curve: impl Fn(f32, usize) -> f32) -> f32 {
+/// The RMS difference between the same probes of two pictures, after `curve`.
+pub fn distance(before: &[Probe], after: &[Probe], curve: impl Fn(f32, usize) -> f32) -> f32 {
     let (mut squares, mut count) = (0.0, 0);
     for (before, after) in before.iter().zip(after) {
         for (channel, (before, after)) in before.planes.iter().zip(&after.planes).enumerate() {

@@ -4,16 +4,16 @@ use crate::picture::{Crop, View};
 
 /// Wide enough to hold the blotches of real noise, and small enough to fit between edges.
 pub const SIDE: usize = 16;
-/// A patch with this much more of its neighbours equal than is usual in the picture is partly drawn.
+/// A probe with this much more of its neighbours equal than is usual in the picture is partly drawn.
 const DRAWN_EXCESS: f32 = 0.15;
 
-pub struct Patch {
+pub struct Probe {
     pub width: usize,
     /// Grey, or red, green and blue; each row by row.
     pub planes: Vec<Vec<f32>>,
 }
 
-impl Patch {
+impl Probe {
     fn read(area: View) -> Self {
         let ([width, height], colours) = (area.size(), area.layout.colours());
         let mut planes: Vec<_> = (0..colours).map(|_| Vec::with_capacity(width * height)).collect();
@@ -36,19 +36,19 @@ impl Patch {
 }
 
 /// A sixteenth of a picture, within bounds: so little that its cost does not show.
-pub fn sparse(picture: View) -> Vec<Patch> {
+pub fn sparse(picture: View) -> Vec<Probe> {
     let [width, height] = picture.size();
     grid(picture, (width * height / (16 * SIDE * SIDE)).clamp(48, 256))
 }
 
 /// Enough to find small bright things.
-pub fn dense(picture: View) -> Vec<Patch> {
+pub fn dense(picture: View) -> Vec<Probe> {
     grid(picture, 2048)
 }
 
-fn grid(picture: View, most: usize) -> Vec<Patch> {
+fn grid(picture: View, most: usize) -> Vec<Probe> {
     let [width, height] = picture.size();
-    // In a thumbnail, few patches of the full size would miss every edge.
+    // In a thumbnail, few probes of the full size would miss every edge.
     let side = if width.min(height) < 4 * SIDE { SIDE / 2 } else { SIDE };
     let size = [width, height].map(|length| length.min(side));
     let columns = (most * width / height).isqrt().clamp(1, (width / size[0]).min(most));
@@ -58,24 +58,24 @@ fn grid(picture: View, most: usize) -> Vec<Patch> {
     };
     starts(rows, height, size[1])
         .flat_map(|y| starts(columns, width, size[0]).map(move |x| Crop { origin: [x, y], size }))
-        .map(|area| Patch::read(picture.part(area)))
-        .filter(|patch| patch.planes.iter().flatten().fold(true, |finite, value| finite & value.is_finite()))
+        .map(|area| Probe::read(picture.part(area)))
+        .filter(|probe| probe.planes.iter().flatten().fold(true, |finite, value| finite & value.is_finite()))
         .collect()
 }
 
 /// Those that a sensor or a renderer filled. Borders, captions and clipped highlights have runs of
 /// equal samples, and say nothing of the noise or of the range. A drawing gives none.
-pub fn recorded(patches: &[Patch]) -> Vec<&Patch> {
-    let with_evenness = patches.iter().map(|patch| (patch, patch.evenness()));
+pub fn recorded(probes: &[Probe]) -> Vec<&Probe> {
+    let with_evenness = probes.iter().map(|probe| (probe, probe.evenness()));
     let varied: Vec<_> = with_evenness.filter(|(_, evenness)| *evenness < 1.0).collect();
     let usual = quantile(varied.iter().map(|(_, evenness)| *evenness), 0.5);
-    if usual > 0.5 && 4 * varied.len() < 3 * patches.len() {
+    if usual > 0.5 && 4 * varied.len() < 3 * probes.len() {
         return Vec::new();
     }
     varied
         .into_iter()
         .filter(|(_, evenness)| *evenness < usual + DRAWN_EXCESS)
-        .map(|(patch, _)| patch)
+        .map(|(probe, _)| probe)
         .collect()
 }
 
