@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::contain_panic;
+use super::{Panic, contain_panic};
 use crate::engine::{Sink, Source};
 use crate::{Denoiser, Device, DeviceOptions, Error, Model};
 
@@ -16,10 +16,16 @@ pub struct Loan {
     back: Sender<Denoiser>,
 }
 
+impl Panic {
+    fn on(self, device: Device) -> Error {
+        Error::Device { name: device.to_string(), cause: self.to_string() }
+    }
+}
+
 /// Opens a device, and lends it until every [`Turn`] is gone or it is not given back.
 pub fn lend(model: &Model, options: &DeviceOptions, offers: &Sender<Loan>) -> Result<(), Error> {
-    let bug = |cause| Err(Error::Device { name: options.device.to_string(), cause });
-    let mut denoiser = contain_panic(|| Denoiser::open(model, options)).unwrap_or_else(bug)?;
+    let mut denoiser =
+        contain_panic(|| Denoiser::open(model, options)).map_err(|panic| panic.on(options.device))??;
     tracing::info!("ready: {}", denoiser.description());
     loop {
         let (back, returned) = crossbeam_channel::bounded(1);
@@ -56,7 +62,7 @@ impl Turn {
         let _span = tracing::info_span!("wait and denoise").entered();
         for Loan { mut denoiser, back } in &self.offers {
             let result = contain_panic(|| denoiser.run(source, sink, progress))
-                .unwrap_or_else(|cause| Err(Error::Device { name: denoiser.device().to_string(), cause }));
+                .unwrap_or_else(|panic| Err(panic.on(denoiser.device())));
             match result {
                 Err(error @ Error::Device { .. }) if self.retire_unless_last() => {
                     tracing::warn!("{error}; the other devices take over");

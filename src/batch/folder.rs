@@ -54,8 +54,21 @@ pub struct Listing {
     pub subfolders: usize,
 }
 
+/// Why a picture is not taken.
+#[derive(Clone, Debug, thiserror::Error)]
+enum Refusal {
+    #[error("cannot read: {0}")]
+    Unreadable(String),
+    #[error("no such file in {}", .0.display())]
+    NotInFolder(PathBuf),
+    #[error("name clash: {} would also be written to {}", rival.display(), target.display())]
+    Clash { rival: PathBuf, target: PathBuf },
+    #[error("its output {} is among the inputs", .0.display())]
+    OverwritesInput(PathBuf),
+}
+
 /// Paths from the input folder, each with what is wrong with it.
-type Found = BTreeMap<PathBuf, Option<String>>;
+type Found = BTreeMap<PathBuf, Option<Refusal>>;
 
 impl Selection<'_> {
     /// Also makes the output folder, and clears from it what an earlier run of these jobs left half written.
@@ -93,13 +106,13 @@ impl Selection<'_> {
             let target = self.output.join(&output_name);
             let job = Job { input: Place::File(self.input.join(name)), output: Place::File(target.clone()) };
             let rival = claims[&clash_key(&output_name)].iter().find(|other| **other != name);
-            let fault = fault.clone().or_else(|| {
-                let (rival, target) = (self.input.join(rival?), target.display());
-                Some(format!("name clash: {} would also be written to {target}", rival.display()))
-            });
+            let clash =
+                rival.map(|rival| Refusal::Clash { rival: self.input.join(rival), target: target.clone() });
             let overwrites_input = is_input(&fs::canonicalize(&target).unwrap_or(output.join(&output_name)));
             let fault = fault
-                .or(overwrites_input.then(|| format!("its output {} is among the inputs", target.display())));
+                .clone()
+                .or(clash)
+                .or(overwrites_input.then(|| Refusal::OverwritesInput(target.clone())));
             let is_finished = fs::metadata(&target).is_ok_and(|file| file.is_file() && file.len() > 0);
             match fault {
                 Some(cause) => listing.refused.push((job.clone(), job.input.error(cause))),
@@ -137,7 +150,10 @@ impl Selection<'_> {
                 Err(error) => {
                     let path = error.path().unwrap_or(self.input);
                     if let Some(cause) = error.io_error() {
-                        found.insert(name(path), path.is_dir().then(|| format!("cannot read: {cause}")));
+                        found.insert(
+                            name(path),
+                            path.is_dir().then(|| Refusal::Unreadable(cause.to_string())),
+                        );
                     }
                 }
             }
@@ -168,7 +184,7 @@ impl Selection<'_> {
             match name {
                 Some(name) if input.join(&name).is_dir() => {}
                 Some(name) => drop(found.insert(name, None)),
-                None => drop(found.insert(path, Some(format!("no such file in {}", self.input.display())))),
+                None => drop(found.insert(path, Some(Refusal::NotInFolder(self.input.into())))),
             }
         }
         found

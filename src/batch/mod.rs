@@ -59,7 +59,8 @@ pub enum Event {
 }
 
 /// Takes each job as a thread comes free, so `jobs` may be endless, or wait for more. Calls `observe` on
-/// this thread; if that breaks, no more jobs are taken, and those still in the network are dropped.
+/// this thread; if that breaks, no more jobs are taken, and those still in the network are dropped,
+/// although a wait inside `jobs` is not cut short.
 /// A picture that fails is an event. An error is [`Error::Cancelled`], or a device that does not open.
 pub fn run(
     jobs: impl Iterator<Item = Job> + Send,
@@ -126,7 +127,11 @@ pub fn run(
     ended.get().cloned().map_or(Ok(()), Err)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("an internal error, which is a bug in d4r")]
+struct Panic;
+
 /// A bug that one file sets off, here or in a codec, must not end or hang the whole run.
-fn contain_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|_| "an internal error, which is a bug in d4r".into())
+fn contain_panic<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| Panic)
 }

@@ -6,6 +6,7 @@ use super::{JobError, Summary};
 use crate::engine::Runner;
 use crate::picture::{
     DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
+    Warning,
 };
 use crate::{Error, Settings};
 
@@ -103,13 +104,9 @@ pub fn denoise_picture(
     let mut clean = tracing::info_span!("prepare").in_scope(|| noisy.part(area, depth))?;
     let mut summary = super::denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
     summary.size = clean.shown_size();
-    summary.warnings.extend(match repaired {
-        0 => None,
-        1 => Some("1 non-finite pixel (NaN or infinity) was replaced by its neighbour".into()),
-        count => {
-            Some(format!("{count} non-finite pixels (NaN or infinity) were replaced by their neighbours"))
-        }
-    });
+    summary
+        .warnings
+        .extend((repaired > 0).then(|| Warning::NonFiniteReplaced { pixels: repaired }.to_string()));
     Ok((clean, summary))
 }
 

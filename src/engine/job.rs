@@ -51,3 +51,7 @@ impl Canvas for Ends<'_> {
         self.sink.write(area, self.source.format(), rgb);
     }
 }
+
+#[cfg(test)]
+#[path = "job_tests.rs"]
+mod tests;

@@ -10,7 +10,8 @@ use crate::{Denoiser, Error, FileOptions, Settings, Summary};
 impl Denoiser {
     /// Denoises a picture file into another, with its depth, alpha and metadata. The output is replaced,
     /// and appears whole or not at all; it may not be the input. `progress` is as for
-    /// [`denoise_with_progress`](Self::denoise_with_progress).
+    /// [`denoise_with_progress`](Self::denoise_with_progress). The pixels' memory is kept for the next
+    /// picture of the same size.
     ///
     /// ```
     /// use d4r::{Denoiser, DeviceOptions, FileOptions, Model, Settings};
@@ -35,7 +36,8 @@ impl Denoiser {
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
         let (input, output) = (input.as_ref(), output.as_ref());
-        if same_file::is_same_file(input, output).unwrap_or(false) {
+        // Opening a named pipe to compare it would wait for its other end.
+        if input.is_file() && output.is_file() && same_file::is_same_file(input, output).unwrap_or(false) {
             return Err(FileError::new(output, "it is the input, which is never written to").into());
         }
         options.check(Some(output))?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use half::f16;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
+use super::fault::{FileFault, TensorFault};
 use super::{Shape, Task};
 
 /// A safetensors file starts with the length of its header.
@@ -24,64 +25,64 @@ pub fn values(bytes: &[u8]) -> impl Iterator<Item = f16> {
     bytes.chunks_exact(2).map(|pair| f16::from_le_bytes([pair[0], pair[1]]))
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Contents, String> {
-    let (header_bytes, header) = SafeTensors::read_metadata(bytes).map_err(|error| explain(bytes, &error))?;
+pub fn parse(bytes: &[u8]) -> Result<Contents, FileFault> {
+    let (header_bytes, header) = SafeTensors::read_metadata(bytes).map_err(|error| explain(bytes, error))?;
     let mut notes: BTreeMap<_, _> =
         header.metadata().iter().flatten().map(|(k, v)| (k.clone(), v.clone())).collect();
-    let (task, shape) = (take_task(&mut notes)?, take_shape(&mut notes)?);
+    let (task, shape) = take_kind(&mut notes)?;
 
     let data_start = LENGTH_BYTES + header_bytes;
+    let find = |name: &str, expected: Vec<usize>| {
+        let info = header.info(name).ok_or(TensorFault::Missing)?;
+        let range = data_start + info.data_offsets.0..data_start + info.data_offsets.1;
+        if info.dtype != Dtype::F16 {
+            Err(TensorFault::Type(info.dtype))
+        } else if info.shape != expected {
+            Err(TensorFault::Dimensions { found: info.shape.clone(), expected })
+        } else if !values(&bytes[range.clone()]).fold(true, |finite, value| finite & value.is_finite()) {
+            Err(TensorFault::NonFinite)
+        } else {
+            Ok(range)
+        }
+    };
     let mut tensors = HashMap::new();
     for (name, dimensions) in shape.tensors() {
-        let info = header.info(&name).ok_or_else(|| format!("tensor `{name}` is missing"))?;
-        if info.dtype != Dtype::F16 {
-            return Err(format!("tensor `{name}` is {}, expected F16", info.dtype));
-        }
-        if info.shape != dimensions {
-            return Err(format!("tensor `{name}` has shape {:?}, expected {dimensions:?}", info.shape));
-        }
-        let range = data_start + info.data_offsets.0..data_start + info.data_offsets.1;
-        if !values(&bytes[range.clone()]).fold(true, |finite, value| finite & value.is_finite()) {
-            return Err(format!("tensor `{name}` holds a non-finite value"));
-        }
+        let range = find(&name, dimensions).map_err(|fault| FileFault::Tensor(name.clone(), fault))?;
         tensors.insert(name, range);
     }
     // A spare tensor means that the shape describes another network than the one trained.
-    if let Some(name) = header.offset_keys().iter().find(|name| !tensors.contains_key(*name)) {
-        return Err(format!("tensor `{name}` does not belong to a network of the file's shape"));
+    if let Some(name) = header.offset_keys().into_iter().find(|name| !tensors.contains_key(name)) {
+        return Err(FileFault::Tensor(name, TensorFault::Spare));
     }
     Ok(Contents { task, shape, notes, tensors })
 }
 
-fn take_task(notes: &mut BTreeMap<String, String>) -> Result<Task, String> {
+/// Leaves the free metadata in `notes`.
+fn take_kind(notes: &mut BTreeMap<String, String>) -> Result<(Task, Shape), FileFault> {
     if notes.remove("format").as_deref() != Some("d4r") {
-        return Err("not a d4r model: its metadata lacks `format` = `d4r`".into());
+        return Err(FileFault::Foreign);
     }
-    match notes.remove("format_version").ok_or("its metadata lacks `format_version`")?.as_str() {
-        "1" => Ok(Task::Denoise),
+    let mut take = |key| notes.remove(key).ok_or(FileFault::Lacks(key));
+    let task = match take("format_version")?.as_str() {
+        "1" => Task::Denoise,
         "2" => {
-            let name = notes.remove("task").ok_or("its metadata lacks `task`, which version 2 needs")?;
-            let task = [Task::Raw, Task::Upscale].into_iter().find(|task| task.name() == name);
-            task.ok_or_else(|| format!("its `task` is {name:?}; version 2 is for `raw` and `upscale`"))
+            let name = take("task")?;
+            [Task::Raw, Task::Upscale]
+                .into_iter()
+                .find(|task| task.name() == name)
+                .ok_or(FileFault::Task(name))?
         }
-        other => Err(format!("format version {other} is not supported; this d4r reads versions 1 and 2")),
-    }
+        other => return Err(FileFault::Version(other.into())),
+    };
+    let shape: Shape = serde_json::from_str(&take("shape")?)?;
+    shape.check()?;
+    Ok((task, shape))
 }
 
-fn take_shape(notes: &mut BTreeMap<String, String>) -> Result<Shape, String> {
-    let json = notes.remove("shape").ok_or("its metadata lacks `shape`")?;
-    let shape: Shape =
-        serde_json::from_str(&json).map_err(|error| format!("its `shape` is not valid: {error}"))?;
-    shape.check().map_err(|reason| format!("unsupported shape: {reason}"))?;
-    Ok(shape)
-}
-
-fn explain(bytes: &[u8], error: &SafeTensorError) -> String {
-    if bytes.is_empty() {
-        return "the file is empty".into();
+fn explain(bytes: &[u8], error: SafeTensorError) -> FileFault {
+    match bytes.get(LENGTH_BYTES) {
+        _ if bytes.is_empty() => FileFault::Empty,
+        Some(&first) if first != b'{' => FileFault::NotSafetensors,
+        _ => FileFault::Damaged(error),
     }
-    if bytes.get(LENGTH_BYTES).is_some_and(|&first| first != b'{') {
-        return "not a model file: expected the safetensors format".into();
-    }
-    format!("the file is truncated or damaged ({error})")
 }

@@ -1,5 +1,6 @@
 //! Model files: reading, checking and writing them, and the built-in ones.
 
+mod fault;
 mod file;
 mod shape;
 mod task;
@@ -93,7 +94,7 @@ impl Model {
         let name = name.to_owned();
         match file::parse(bytes.as_ref()) {
             Ok(contents) => Ok(Self(Arc::new(Loaded { name, bytes: Box::new(bytes), contents }))),
-            Err(cause) => Err(Error::Model { name, cause }),
+            Err(fault) => Err(Error::Model { name, cause: fault.to_string() }),
         }
     }
 
@@ -131,6 +132,11 @@ impl Model {
     /// One of the tensors that [`Shape::tensors`] lists, in the file's layout.
     pub(crate) fn tensor(&self, name: &str) -> Vec<f32> {
         self.optional_tensor(name).expect("every tensor of the shape was found at load time")
+    }
+
+    /// All of them, in that list's order.
+    pub(crate) fn tensors(&self) -> Vec<Vec<f32>> {
+        self.shape().tensors().iter().map(|(name, _)| self.tensor(name)).collect()
     }
 
     fn optional_tensor(&self, name: &str) -> Option<Vec<f32>> {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fault::ShapeFault;
+
 /// Side of a window, in tokens.
 pub const WINDOW: usize = 8;
 pub const WINDOW_TOKENS: usize = WINDOW * WINDOW;
@@ -9,8 +11,8 @@ pub const HEAD_DIM: usize = 32;
 /// Values that a token reads from the picture and writes back: 4x4 RGB pixels.
 pub const PATCH_VALUES: usize = 48;
 pub const MAX_WIDTH: usize = 160;
-const MAX_LEVELS: usize = 6;
-const MAX_STAGE_BLOCKS: usize = 16;
+pub const MAX_LEVELS: usize = 6;
+pub const MAX_STAGE_BLOCKS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -125,32 +127,29 @@ impl Shape {
     }
 
     /// Says why the engine cannot run this shape, if it cannot.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), ShapeFault> {
         let levels = self.levels();
         if !(1..=MAX_LEVELS).contains(&levels) {
-            return Err(format!("it has {levels} levels, and 1 to {MAX_LEVELS} are supported"));
+            return Err(ShapeFault::Levels(levels));
         }
         let supported = |width: usize| width.is_multiple_of(32) && (32..=MAX_WIDTH).contains(&width);
-        if let Some(width) = self.widths.iter().find(|&&width| !supported(width)) {
-            return Err(format!("width {width} is not a multiple of 32 from 32 to {MAX_WIDTH}"));
+        if let Some(&width) = self.widths.iter().find(|&&width| !supported(width)) {
+            return Err(ShapeFault::Width(width));
         }
-        for (name, stages, expected) in [("down", &self.down, levels), ("up", &self.up, levels - 1)] {
+        for (field, stages, expected) in [("down", &self.down, levels), ("up", &self.up, levels - 1)] {
             if stages.len() != expected {
-                let found = stages.len();
-                return Err(format!("`{name}` lists {found} stages, and {levels} levels need {expected}"));
+                return Err(ShapeFault::Stages { field, found: stages.len(), levels, expected });
             }
-            if let Some(blocks) = stages.iter().find(|n| !(1..=MAX_STAGE_BLOCKS).contains(n)) {
-                return Err(format!(
-                    "`{name}` has a stage of {blocks} blocks, and 1 to {MAX_STAGE_BLOCKS} are supported"
-                ));
+            if let Some(&blocks) = stages.iter().find(|n| !(1..=MAX_STAGE_BLOCKS).contains(n)) {
+                return Err(ShapeFault::Blocks { field, blocks });
             }
         }
         if ![2, 4].contains(&self.mlp) {
-            return Err(format!("`mlp` is {}, and 2 or 4 is supported", self.mlp));
+            return Err(ShapeFault::Mlp(self.mlp));
         }
-        for (name, side) in [("embed", self.embed), ("head", self.head)] {
+        for (field, side) in [("embed", self.embed), ("head", self.head)] {
             if side != 4 {
-                return Err(format!("`{name}` is {side}, and only 4 is supported"));
+                return Err(ShapeFault::PatchSide { field, side });
             }
         }
         Ok(())

@@ -41,12 +41,12 @@ mod tests {
     #[test]
     fn a_file_of_each_task_reads_back() {
         let fast = Model::built_in("fast").unwrap();
-        let tensors: Vec<_> = fast.shape().tensors().iter().map(|(name, _)| fast.tensor(name)).collect();
         for task in [Task::Denoise, Task::Raw, Task::Upscale] {
             let copy =
-                Model::from_bytes("copy", model_file(task, fast.shape(), &tensors, fast.notes())).unwrap();
+                Model::from_bytes("copy", model_file(task, fast.shape(), &fast.tensors(), fast.notes()))
+                    .unwrap();
             assert_eq!((copy.task(), copy.notes()), (task, fast.notes()));
-            assert_eq!(copy.tensor("head.weight"), fast.tensor("head.weight"));
+            assert!(copy.tensors() == fast.tensors());
         }
     }
 }

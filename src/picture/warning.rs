@@ -7,6 +7,7 @@ use super::{Depth, Format};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Warning {
+    NonFiniteReplaced { pixels: usize },
     QualityIgnored(Format),
     AlphaFlattened(Format),
     GreyAsRgb(Format),
@@ -19,6 +20,12 @@ pub enum Warning {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::NonFiniteReplaced { pixels: 1 } => {
+                f.write_str("1 non-finite pixel (NaN or infinity) was replaced by its neighbour")
+            }
+            Self::NonFiniteReplaced { pixels } => {
+                write!(f, "{pixels} non-finite pixels (NaN or infinity) were replaced by their neighbours")
+            }
             Self::QualityIgnored(format) => {
                 write!(f, "--quality has no effect: {} is written without loss", format.name())
             }

@@ -24,18 +24,28 @@ pub struct Pair {
     pub clean: Vec<f32>,
 }
 
+/// Why a pair would spoil the tuning.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum PairFault {
+    #[error("it is {0}x{1}, and tuning needs {SMALLEST_SIDE} pixels each way")]
+    TooSmall(usize, usize),
+    #[error("it or its twin has a sample that is not finite")]
+    NonFinite,
+    #[error("it differs from its twin by far more than noise: is it another scene or exposure?")]
+    Unlike,
+}
+
 impl Pair {
-    /// Says why this pair would spoil the tuning, if it would.
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), PairFault> {
         const BLOCK: usize = 16;
         /// Noise averages out over a block; another scene or exposure does not.
         const LARGEST_BLOCK_ERROR: f32 = 0.15;
         let [width, height] = self.size;
         if width.min(height) < SMALLEST_SIDE {
-            return Err(format!("it is {width}x{height}, and tuning needs {SMALLEST_SIDE} pixels each way"));
+            return Err(PairFault::TooSmall(width, height));
         }
         if !self.noisy.iter().chain(&self.clean).all(|sample| sample.is_finite()) {
-            return Err("it or its twin has a sample that is not finite".into());
+            return Err(PairFault::NonFinite);
         }
         let blocks = cells(self.size, [BLOCK; 2]);
         let block_error = |&block: &Rect| {
@@ -44,9 +54,7 @@ impl Pair {
                 .powi(2)
         };
         if (blocks.iter().map(block_error).sum::<f32>() / blocks.len() as f32).sqrt() > LARGEST_BLOCK_ERROR {
-            return Err(
-                "it differs from its twin by far more than noise: is it another scene or exposure?".into()
-            );
+            return Err(PairFault::Unlike);
         }
         Ok(())
     }
@@ -106,7 +114,7 @@ impl Data {
         Self { pairs, added: 0, training: Vec::new(), held_out: Vec::new() }
     }
 
-    pub fn add(&mut self, pair: Pair) -> Result<(), String> {
+    pub fn add(&mut self, pair: Pair) -> Result<(), PairFault> {
         pair.check()?;
         let held_out = thinned(&Vec::from_iter(0..self.pairs), self.held_out_pairs()).contains(&self.added);
         self.added += 1;
@@ -239,6 +247,6 @@ mod tests {
     fn samples_that_are_not_finite_are_refused() {
         let mut spoilt = pair([64, 64], 0);
         spoilt.clean[5] = f32::NAN;
-        assert!(Data::new(1).add(spoilt).unwrap_err().contains("not finite"));
+        assert_eq!(Data::new(1).add(spoilt), Err(PairFault::NonFinite));
     }
 }

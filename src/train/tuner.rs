@@ -219,7 +219,6 @@ impl Tuned {
             ]
             .map(|(key, note)| (key.to_owned(), note)),
         );
-        let tensors: Vec<_> = model.shape().tensors().iter().map(|(name, _)| model.tensor(name)).collect();
-        model_file(model.task(), model.shape(), &tensors, &notes)
+        model_file(model.task(), model.shape(), &model.tensors(), &notes)
     }
 }

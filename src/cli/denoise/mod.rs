@@ -22,7 +22,7 @@ use shared::{TreatmentArgs, clean_up_on_interrupt, in_place, single_job};
 const EXAMPLES: &str = "\
 Examples:
   d4r denoise noisy.jpg clean.jpg
-  d4r denoise grainy.jpg clean.jpg --sigma 15    (removes more)
+  d4r denoise grainy.jpg clean.jpg --sigma 15 # removes more
   d4r denoise scan.tif clean.tif --luma 0.6
   d4r denoise noisy.jpg preview.png --crop 800x600+2000+1000
   d4r denoise photos clean --recursive --format jpeg --quality 92

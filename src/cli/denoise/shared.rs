@@ -22,7 +22,7 @@ pub struct TreatmentArgs {
     /// The same for colour alone
     #[arg(long, value_name = "0..1", default_value = "1", value_parser = parse_share)]
     chroma: f32,
-    /// The noise's deviation on the 0..255 scale. If noise is left, try twice the level that d4r reports; more removes more [default: estimated]
+    /// The noise's deviation on the 0..255 scale. If noise is left, try twice the level that d4r reports, or more [default: estimated]
     #[arg(long, value_name = "N", value_parser = parse_sigma)]
     sigma: Option<f32>,
     /// Only this part of the upright picture, as it would be in the whole result
