@@ -75,7 +75,10 @@ pub fn denoise(
     }
 
     let [before, after] = [noisy.part(area), clean.view()].map(probes::sparse);
-    let removed = noise::distance(&before, &after, |sample, channel| curve.forward(sample, channel));
+    // Hidden pixels do not change, and would make the change seem small.
+    let pairs =
+        before.into_iter().zip(after).filter(|(a, b)| !noisy.layout.has_alpha() || a.planes != b.planes);
+    let removed = noise::distance(pairs, |sample, channel| curve.forward(sample, channel));
     Ok(Summary::new(area.size, look, removed))
 }
 

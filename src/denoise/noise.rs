@@ -62,10 +62,10 @@ fn unexplained(values: impl Iterator<Item = f32>, width: usize) -> f32 {
     (squares - sum * sum / count - tilt(across, width) - tilt(down, height)).max(0.0) / (count - 3.0).max(1.0)
 }
 
-/// The RMS difference between the same probes of two pictures, after `curve`.
-pub fn distance(before: &[Probe], after: &[Probe], curve: impl Fn(f32, usize) -> f32) -> f32 {
+/// The RMS difference within pairs of probes, after `curve`.
+pub fn distance(pairs: impl Iterator<Item = (Probe, Probe)>, curve: impl Fn(f32, usize) -> f32) -> f32 {
     let (mut squares, mut count) = (0.0, 0);
-    for (before, after) in before.iter().zip(after) {
+    for (before, after) in pairs {
         for (channel, (before, after)) in before.planes.iter().zip(&after.planes).enumerate() {
             let changes = before.iter().zip(after).map(|(a, b)| curve(*a, channel) - curve(*b, channel));
             squares += changes.map(|change| change * change).sum::<f32>();

@@ -122,7 +122,8 @@ impl Layout {
         let pixels = values.chunks_exact_mut(self.channels()).zip(colours.chunks_exact(self.colours()));
         for (pixel, colour) in pixels.filter(|(pixel, _)| self.opacity(pixel) > 0.0) {
             let coverage = self.coverage(pixel);
-            for (value, new) in pixel.iter_mut().zip(colour) {
+            // A huge colour under a small alpha has overflowed, and stays as it was.
+            for (value, new) in pixel.iter_mut().zip(colour).filter(|(_, new)| new.is_finite()) {
                 *value = if bounded { (new * coverage).min(coverage.max(*value)) } else { new * coverage };
             }
         }

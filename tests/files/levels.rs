@@ -65,6 +65,16 @@ fn a_fitted_picture_is_reported_in_its_own_levels() {
 }
 
 #[test]
+fn hidden_pixels_do_not_dilute_the_change() {
+    let (sandbox, mut sprite) = (Sandbox::new(), image::RgbaImage::new(400, 64));
+    image::imageops::replace(&mut sprite, &image::open(input("png/rgb8.png")).unwrap().into_rgba8(), 0, 0);
+    sprite.save(sandbox.path("in.png")).unwrap();
+    let [alone, in_sprite] =
+        ["@png/rgb8.png", "in.png"].map(|name| report(&sandbox, &format!("{name} a.png")));
+    assert_near(&in_sprite["removed"], alone["removed"].as_f64().unwrap() as f32, 0.25);
+}
+
+#[test]
 fn one_line_gives_the_levels_and_advice_where_little_went() {
     let sandbox = Sandbox::new();
     let line = |options: &str| sandbox.denoise(options).ends(0, &[]).stderr;
