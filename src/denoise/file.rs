@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{JobError, Summary};
+use super::{JobError, Look, Summary};
 use crate::engine::Runner;
 use crate::picture::{
     DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
@@ -100,6 +100,12 @@ pub fn denoise_picture(
 ) -> Result<(Picture, Summary), JobError> {
     noisy.linear = settings.transfer.is_linear(noisy.linear);
     let area = noisy.locate(settings.crop)?;
+    // A plain conversion needs no second copy of the picture.
+    if !settings.changes_pixels() && area.size == noisy.size() && depth == noisy.layout().depth {
+        settings.check()?;
+        let summary = Summary::new(noisy.shown_size(), Look::of(&noisy, settings.range)?, 0.0);
+        return Ok((noisy, summary));
+    }
     let repaired = if settings.changes_pixels() { noisy.replace_non_finite() } else { 0 };
     let mut clean = tracing::info_span!("prepare").in_scope(|| noisy.part(area, depth))?;
     let mut summary = super::denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
