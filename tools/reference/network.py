@@ -24,6 +24,10 @@ class Shape:
     qk_norm: bool = True
 
 
+def fastest_dtype(x: Tensor) -> torch.dtype:
+    return torch.float16 if x.is_cuda else torch.float32
+
+
 def mirror(n: int, start: int, stop: int, device: torch.device) -> Tensor:
     """Indices start..stop reflected into 0..n, without repeating the edge."""
     period = max(2 * n - 2, 1)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .files import read_planes
 from .imaging import store
-from .network import Network
+from .network import Network, fastest_dtype
 from .noise_left import noise_left
 
 PAIRED_SETS = ("cc15", "sidd40", "micro")
@@ -16,7 +16,7 @@ PAIRED_SETS = ("cc15", "sidd40", "micro")
 @torch.no_grad()
 def denoise(net: Network, noisy: Tensor, sigma: float = 0) -> Tensor:
     """With an 8-bit result, in which equal channels stay equal. sigma is the hint, on the 0..255 scale."""
-    dtype = torch.float16 if noisy.is_cuda else torch.float32
+    dtype = fastest_dtype(noisy)
     result = torch.cat(
         [net(part, part.new_full((len(part),), sigma / 255), dtype) for part in noisy.split(8)]
     )

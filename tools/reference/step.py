@@ -7,7 +7,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from .network import Network
+from .network import Network, fastest_dtype
 from .optimiser import Optimiser
 
 Stages = Callable[[], AbstractContextManager[None]]
@@ -46,7 +46,7 @@ class Step:
 
     def gradient(self, part: slice) -> Tensor:
         noisy, hint, ideal, target = (tensor[part] for tensor in self.inputs)
-        result = self.net(noisy, hint, torch.float16)
+        result = self.net(noisy, hint, fastest_dtype(noisy))
         self.result[part] = result.detach()
         # Where the target is the ideal, this has the gradient of the RMS error.
         losses = (result - target).square().mean((1, 2, 3)) / (2 * rms_errors(result.detach(), ideal))

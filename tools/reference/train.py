@@ -17,7 +17,7 @@ from .files import load_model
 from .grow import grow
 from .learner import Learner
 from .material import Material
-from .network import Network, Shape, compiled_stages
+from .network import Network, Shape, compiled_stages, fastest_dtype
 from .optimiser import Optimiser
 from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
 from .scores import Validation
@@ -61,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rare", type=float, default=RARE_SHARE, help="share with a rare kind of noise; part of --camera's")
     add("--adamw", action="store_true", help="AdamW in place of Muon for the matrices too")
     add("--kernels", choices=["fused", "compiled", "plain"], default="fused")
-    add("--device", type=torch.device, default="cuda", help="cpu only shows that the code runs")
+    add("--device", type=torch.device, default="cuda", help="cpu is for short corrections of small models")
     add("--seed", type=int, default=0)
     args = parser.parse_args()
     if args.steps == args.seconds == math.inf:
@@ -111,7 +111,7 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
         if teacher:
             parts = zip(pairs.noisy.split(TEACHER_BATCH), pairs.hint.split(TEACHER_BATCH), strict=True)
             with torch.no_grad(), stages():
-                taught = torch.cat([teacher(noisy, hint, torch.float16) for noisy, hint in parts])
+                taught = torch.cat([teacher(noisy, hint, fastest_dtype(noisy)) for noisy, hint in parts])
             target = target.lerp(taught, TEACHER_SHARE)
         batches = deal((pairs.noisy, pairs.hint, pairs.ideal, target), args.round)
         yield batches
@@ -122,6 +122,7 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
 def main() -> None:
     args = parse_arguments()
     torch.manual_seed(args.seed)
+    torch.set_flush_denormal(True)  # the tails of blurs, which a CPU multiplies very slowly
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
     nets = [net.to(args.device) for net in nets]
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
