@@ -80,6 +80,8 @@ impl Backend for CudaBackend {
     }
 
     fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
+        // Each run may come on another thread, where the context is not yet current.
+        self.network.gpu.stream.context().bind_to_thread()?;
         self.reserve(Sizes::of(run.plan, canvas.format()))?;
         self.network.gpu.stream.memcpy_htod(run.embed_bias, &mut self.network.numbers)?;
         fused::stream(self, run, canvas, progress)
