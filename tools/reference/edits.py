@@ -10,7 +10,9 @@ from .imaging import (
     change_some,
     change_some_pairs,
     clipping_lift,
+    either,
     log_uniform,
+    ramp,
     rms,
     sharpen,
     smooth,
@@ -73,6 +75,15 @@ def toned(noisy: Tensor, clean: Tensor) -> Pair:
 
 def monochrome(noisy: Tensor, clean: Tensor) -> Pair:
     return to_grey(noisy), to_grey(clean)
+
+
+def framed(noisy: Tensor, clean: Tensor) -> Pair:
+    """A border, as on a scan or a video frame. It has no noise, which says nothing about the rest."""
+    i, side = ramp(clean), clean.shape[-1]
+    left, right, top, bottom = (either(0.55, side * uniform(clean, 0.03, 0.2), 0.0) for _ in range(4))
+    is_inside = (i >= left) & (i < side - right) & (i[:, None] >= top) & (i[:, None] < side - bottom)
+    colour = either(0.8, uniform(clean, 0, 0.65).round(), store(uniform(clean, 0, 1)))
+    return torch.where(is_inside, noisy, colour), torch.where(is_inside, clean, colour)
 
 
 EDITS = [

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from . import scenes
 from .artefacts import KINDS, white_specks
-from .edits import delivered, enlarged
+from .edits import delivered, enlarged, framed
 from .imaging import Pair, change_some, change_some_pairs, either, log_uniform, rms, smooth, store, uniform
 from .jpeg import jpeg
 from .material import Material
@@ -129,6 +129,7 @@ def make_pairs(material: Material, count: int, side: int, camera_share: float, r
     noisy, ideal = (torch.cat(parts) for parts in zip(*made, strict=True))
     change_some_pairs(0.06, green_alone, (noisy, ideal))
     change_some(0.025, white_specks, noisy)
+    change_some_pairs(0.03, framed, (noisy, ideal))
 
     hint = torch.zeros_like(ideal[:, :1, :1, :1])
     truth = rms(noisy[RIGHT_HINT] - ideal[RIGHT_HINT])
