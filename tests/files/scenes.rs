@@ -158,3 +158,28 @@ fn crops_and_tiles_of_a_fitted_picture_are_part_of_the_whole_result() {
         assert_eq!(part, whole.crop([175, 50], [101, 9]));
     }
 }
+
+#[test]
+fn a_clean_checkerboard_keeps_its_contrast() {
+    let (before, after) =
+        (scene("checkerboard.png"), denoised(&Sandbox::new(), "@../scenes/checkerboard.png"));
+    let contrast = |pixels: &Pixels| -> f32 {
+        pixels.places().map(|(x, y)| pixels.at(x, y)[0] * if (x + y) % 2 == 1 { 1.0 } else { -1.0 }).sum()
+    };
+    let kept = contrast(&after) / contrast(&before);
+    assert!(kept > 0.9, "{kept} of the contrast is kept");
+}
+
+#[test]
+fn lone_hot_pixels_go_and_stars_stay() {
+    let is_hot = |x: usize, y: usize| x % 16 == 7 && y % 16 == 5;
+    let star = |x: usize, y: usize| (-0.5 * (x.abs_diff(47).pow(2) + y.abs_diff(13).pow(2)) as f32).exp();
+    let noisy = edited(&scene("hot_pixels.png"), |x, y, _, value| value + (1.0 - value) * star(x, y));
+    let sandbox = Sandbox::new();
+    save(&noisy, &sandbox.path("in.ppm"));
+    let result = denoised(&sandbox, "in.ppm");
+    let neighbours = edited(&result, |x, y, channel, _| result.at(x.saturating_sub(2), y)[channel]);
+    let [was, is] = [&noisy, &result].map(|pixels| pixels.less(&neighbours, is_hot).rms());
+    assert!(is < was / 4.0, "hot pixels stood out by {was}, and now by {is}");
+    assert!(result.less(&noisy, |x, y| star(x, y) > 0.5).largest() < 30.0);
+}
