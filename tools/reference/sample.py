@@ -7,9 +7,11 @@ from pathlib import Path
 import torch
 
 from .files import read_planes, write_planes
+from .imaging import blur
 from .sensor import TYPICAL_MATRIX, Camera, along_edges, colour_matrix
 
-ELECTRON, READ_ELECTRONS = 3e-3, 2.5  # about ISO 12800 on a small sensor
+ELECTRON, READ_ELECTRONS = 3e-3, 1.2  # a modern sensor at a high ISO
+LENS_BLUR = 0.55  # in pixels; finer detail would alias into false colours
 
 
 def main() -> None:
@@ -30,7 +32,7 @@ def main() -> None:
         gamma=one,
         contrast=0 * one,
     )
-    mosaic = camera.expose(camera.light(square)).clamp(0, 1)
+    mosaic = camera.expose(camera.light(blur(square, one * LENS_BLUR))).clamp(0, 1)
     write_planes(camera.render(along_edges(mosaic, camera.sites))[..., :height, :width], args.out)
 
 
