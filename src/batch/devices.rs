@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::{Panic, contain_panic};
 use crate::engine::{Sink, Source};
+use crate::model::Task;
 use crate::{Denoiser, Device, DeviceOptions, Error, Model};
 
 /// An idle denoiser, and the way back to its thread.
@@ -23,9 +24,9 @@ impl Panic {
 }
 
 /// Opens a device, and lends it until every [`Turn`] is gone or it is not given back.
-pub fn lend(model: &Model, options: &DeviceOptions, offers: &Sender<Loan>) -> Result<(), Error> {
-    let mut denoiser =
-        contain_panic(|| Denoiser::open(model, options)).map_err(|panic| panic.on(options.device))??;
+pub fn lend(model: &Model, first: Task, options: &DeviceOptions, offers: &Sender<Loan>) -> Result<(), Error> {
+    let mut denoiser = contain_panic(|| Denoiser::open_for(model, first, options))
+        .map_err(|panic| panic.on(options.device))??;
     tracing::info!("ready: {}", denoiser.description());
     loop {
         let (back, returned) = crossbeam_channel::bounded(1);

@@ -9,6 +9,7 @@ use super::memory::Budget;
 use super::{Done, Job, Recipe};
 use crate::Error;
 use crate::denoise::{JobError, denoise_encoded};
+use crate::model::Task;
 use crate::picture::FileError;
 
 /// The network's share of a picture's progress; encoding gets the rest.
@@ -21,7 +22,7 @@ pub struct Worker<'a> {
     pub file_budget: &'a Budget,
     pub pixel_budget: &'a Budget,
     /// Called before decoding, so that the devices open meanwhile; never for a file refused by its header.
-    pub open_devices: &'a dyn Fn(),
+    pub open_devices: &'a dyn Fn(Task),
 }
 
 impl Worker<'_> {
@@ -38,9 +39,9 @@ impl Worker<'_> {
         let mut _claim = self.file_budget.claim(file_bytes as usize);
         let bytes = input.read_picture(options.max_pixels).map_err(|cause| input.error(cause))?;
 
-        let mut admit = |bytes| {
+        let mut admit = |task, bytes| {
             if settings.changes_pixels() {
-                (self.open_devices)();
+                (self.open_devices)(task);
             }
             _claim = self.pixel_budget.claim(bytes);
         };

@@ -15,7 +15,7 @@ use crate::model::Shape;
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:\n  d4r model photo\n  d4r model mine.safetensors --json")]
 pub struct Args {
-    /// A built-in model (photo, fast, best) or a model file
+    /// A built-in model (photo, fast, best, raw, upscale) or a model file
     #[arg(value_name = "NAME|FILE", default_value = "photo")]
     model: PathBuf,
     #[command(flatten)]

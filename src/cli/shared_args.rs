@@ -9,7 +9,7 @@ use crate::{Device, DeviceOptions, Error, Kernels, Model, Range};
 
 #[derive(clap::Args, Debug)]
 pub struct ModelArg {
-    /// A built-in model (photo, fast, best) or a model file
+    /// A tier of the built-in models (photo, fast, best) or a model file
     #[arg(long, value_name = "NAME|FILE", default_value = "photo")]
     model: PathBuf,
 }
@@ -17,8 +17,12 @@ pub struct ModelArg {
 impl ModelArg {
     /// A model for another task is refused before any picture is read.
     pub fn load(&self, task: Task) -> Result<Model, Error> {
-        let model = load_model(&self.model)?;
+        let model = self.load_any()?;
         model.check_task(task).map(|()| model)
+    }
+
+    pub fn load_any(&self) -> Result<Model, Error> {
+        load_model(&self.model)
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{JobError, Look, Summary};
 use crate::engine::Runner;
+use crate::model::Task;
 use crate::picture::{
     DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
     Warning,
@@ -64,12 +65,12 @@ impl FileOptions {
 }
 
 /// Gives the result's file in pieces to be joined, and writes nothing: `output` only names a format.
-/// `admit` is told how many bytes of pixels are about to be allocated, and may wait.
+/// `admit` is told the task and how many bytes of pixels are about to be allocated, and may wait.
 pub fn denoise_encoded(
     (input, output): (impl AsRef<[u8]>, Option<&Path>),
     settings: &Settings,
     options: &FileOptions,
-    admit: &mut dyn FnMut(usize),
+    admit: &mut dyn FnMut(Task, usize),
     run: &mut Runner,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
     let picture = Picture::decode(input.as_ref(), options.max_pixels, &mut |format, layout| {
@@ -77,7 +78,7 @@ pub fn denoise_encoded(
         encoding.check_size(settings.crop.map_or([layout.width, layout.height], |crop| crop.size))?;
         let result = Layout { depth: working_depth(&encoding, layout.depth)?, ..*layout };
         // Hidden pixels are covered in a copy.
-        admit(layout.bytes() * (1 + usize::from(layout.has_alpha())) + result.bytes());
+        admit(Task::Denoise, layout.bytes() * (1 + usize::from(layout.has_alpha())) + result.bytes());
         Ok(())
     })?;
     drop(input);

@@ -1,4 +1,4 @@
-//! A model on a device: plans each picture, runs it, and steps down when the device fails.
+//! Models on a device: plans each picture, runs it, and steps down when the device fails.
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -10,6 +10,7 @@ use super::survey::{self, Ladder};
 use super::tiling::{Request, Tiler, footprint};
 use super::{Device, DeviceOptions};
 use crate::backend::{Backend, Fault, Plan, Run, Timings};
+use crate::model::Task;
 use crate::{Error, Model};
 
 const MEBIBYTE: usize = 1 << 20;
@@ -19,20 +20,42 @@ const MEBIBYTE: usize = 1 << 20;
 /// When a device fails, the denoiser says so with a `tracing` warning and steps down: to smaller
 /// tiles, to simpler shaders and, with [`Device::Auto`] only, to another device.
 pub struct Denoiser {
+    /// The caller's choice, which gives the model for each task.
     model: Model,
     options: DeviceOptions,
-    tiler: Tiler,
     cache: Cache,
     /// What is left to step down to.
     ladder: Ladder,
-    active: Active,
+    candidate: Candidate,
+    /// One for each task that has run on the candidate. The first is in use.
+    networks: Vec<Network>,
 }
 
-struct Active {
-    candidate: Candidate,
+struct Network {
+    model: Model,
+    tiler: Tiler,
     backend: Box<dyn Backend>,
     /// Halved each time the device runs out of memory.
     memory_bytes: usize,
+}
+
+impl Network {
+    fn start(
+        candidate: &Candidate,
+        model: &Model,
+        options: &DeviceOptions,
+        cache: &Cache,
+    ) -> Result<Self, Fault> {
+        let (backend, tiler) = (candidate.start(model, cache)?, Tiler::new(model.shape()));
+        if let Some(side) = options.tile.filter(|&side| side < tiler.smallest_side()) {
+            let (halo, least) = (tiler.halo(), tiler.smallest_side());
+            tracing::warn!(
+                "tiles of {side} pixels leave no room inside this model's halo of {halo}; using {least}"
+            );
+        }
+        let memory_bytes = options.max_memory.unwrap_or(backend.limits().memory_bytes);
+        Ok(Self { model: model.clone(), tiler, backend, memory_bytes })
+    }
 }
 
 /// How a run went.
@@ -60,36 +83,37 @@ impl Denoiser {
     /// # Ok::<(), d4r::Error>(())
     /// ```
     pub fn open(model: &Model, options: &DeviceOptions) -> Result<Self, Error> {
+        Self::open_for(model, model.task(), options)
+    }
+
+    /// Prepares the model for the task that comes first, if it serves that. Others wait until they are needed.
+    pub(crate) fn open_for(model: &Model, task: Task, options: &DeviceOptions) -> Result<Self, Error> {
         let _span = tracing::info_span!("open device").entered();
         let ladder = survey::ladder(options).map_err(|fault| device_error(options.device, fault))?;
-        Self::on_ladder(model, options, ladder, Cache::of_user())
+        Self::on_ladder(model, task, options, ladder, Cache::of_user())
     }
 
     fn on_ladder(
         model: &Model,
+        task: Task,
         options: &DeviceOptions,
         mut ladder: Ladder,
         cache: Cache,
     ) -> Result<Self, Error> {
-        let tiler = Tiler::new(model.shape());
-        if let Some(side) = options.tile.filter(|&side| side < tiler.smallest_side()) {
-            let (halo, least) = (tiler.halo(), tiler.smallest_side());
-            tracing::warn!(
-                "tiles of {side} pixels leave no room inside this model's halo of {halo}; using {least}"
-            );
-        }
-        let active = next_rung(&mut ladder, None, model, options, &cache)?;
-        Ok(Self { model: model.clone(), options: options.clone(), tiler, cache, ladder, active })
+        let first = model.for_task(task).unwrap_or_else(|_| model.clone());
+        let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
+        let (model, options) = (model.clone(), options.clone());
+        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network] })
     }
 
     /// The device in use: never [`Device::Auto`].
     pub fn device(&self) -> Device {
-        self.active.candidate.device
+        self.candidate.device
     }
 
     /// The device and its kernels, for people to read.
     pub fn description(&self) -> String {
-        self.active.candidate.description()
+        self.candidate.description()
     }
 
     /// What the steps of a job call when its source and sink are ready.
@@ -109,12 +133,12 @@ impl Denoiser {
     ) -> Result<Report, Error> {
         let area = sink.area();
         let _span = tracing::info_span!("network", width = area.width, height = area.height).entered();
-        self.model.check_task(source.task())?;
+        self.take_up(source.task())?;
         loop {
-            let (format, limits) = (source.format(), self.active.backend.limits());
-            let (side, memory_bytes) = (self.options.tile, self.active.memory_bytes);
+            let (format, limits) = (source.format(), self.networks[0].backend.limits());
+            let (side, memory_bytes) = (self.options.tile, self.networks[0].memory_bytes);
             let request = Request { picture: source.size(), area, format, side, memory_bytes };
-            let fault = match self.tiler.plan(&request, &limits) {
+            let fault = match self.networks[0].tiler.plan(&request, &limits) {
                 Ok(plan) => {
                     let working_bytes = footprint(&plan, format, &limits).1;
                     match self.attempt(&plan, Ends { source, sink }, progress) {
@@ -136,29 +160,50 @@ impl Denoiser {
                     ))
                 }
             };
-            let failed = Some(Failed::new(&self.active.candidate, fault));
-            self.active = next_rung(&mut self.ladder, failed, &self.model, &self.options, &self.cache)?;
+            self.step_down(&self.networks[0].model.clone(), fault)?;
         }
+    }
+
+    /// Puts the task's network in use, and prepares it if this is its first job.
+    fn take_up(&mut self, task: Task) -> Result<(), Error> {
+        if let Some(index) = self.networks.iter().position(|network| network.model.task() == task) {
+            self.networks.swap(0, index);
+            return Ok(());
+        }
+        let model = self.model.for_task(task)?;
+        match Network::start(&self.candidate, &model, &self.options, &self.cache) {
+            Ok(network) => self.networks.insert(0, network),
+            Err(fault) => self.step_down(&model, fault)?,
+        }
+        Ok(())
+    }
+
+    /// All tasks leave the candidate together, so that there is one device to report.
+    fn step_down(&mut self, model: &Model, fault: Fault) -> Result<(), Error> {
+        let failed = Some(Failed::new(&self.candidate, fault));
+        let (candidate, network) = next_rung(&mut self.ladder, failed, model, &self.options, &self.cache)?;
+        (self.candidate, self.networks) = (candidate, vec![network]);
+        Ok(())
     }
 
     /// Lowers the budget to half of what failed, or as far as it can go. False if that is no lower.
     fn shrink_tiles(&mut self, request: Request, failed_bytes: usize) -> bool {
         let half = Request { memory_bytes: failed_bytes / 2, ..request };
-        let plan = self.tiler.plan(&half, &self.active.backend.limits());
+        let plan = self.networks[0].tiler.plan(&half, &self.networks[0].backend.limits());
         let budget = plan.map_or_else(|too_large| too_large.needed_bytes, |_| half.memory_bytes);
         if budget < failed_bytes {
             tracing::warn!("{} is out of memory; trying smaller tiles", self.description());
-            self.active.memory_bytes = budget;
+            self.networks[0].memory_bytes = budget;
         }
         budget < failed_bytes
     }
 
     fn attempt(&mut self, plan: &Plan, mut ends: Ends, progress: &mut OnProgress) -> Result<Timings, Fault> {
         tracing::info!("{} tiles on {}", plan.tiles.len(), self.description());
-        let run =
-            Run { plan, embed_bias: &self.model.embed_bias(ends.source.hint()), mix: ends.source.mix() };
-        let (total, mut done) = (plan.macs(self.tiler.layers()), 0);
-        self.active.backend.run(&run, &mut ends, &mut |macs| {
+        let Network { model, tiler, backend, .. } = &mut self.networks[0];
+        let run = Run { plan, embed_bias: &model.embed_bias(ends.source.hint()), mix: ends.source.mix() };
+        let (total, mut done) = (plan.macs(tiler.layers()), 0);
+        backend.run(&run, &mut ends, &mut |macs| {
             done += macs;
             if progress(done as f32 / total as f32).is_break() { Err(Fault::Cancelled) } else { Ok(()) }
         })
@@ -166,7 +211,7 @@ impl Denoiser {
 
     /// The FLOP/s of the device's bare multiply-add loop.
     pub(crate) fn measure_ceiling(&mut self) -> Result<f64, Error> {
-        self.active.backend.measure_ceiling().map_err(|fault| device_error(self.device(), fault))
+        self.networks[0].backend.measure_ceiling().map_err(|fault| device_error(self.device(), fault))
     }
 }
 
@@ -200,16 +245,13 @@ fn next_rung(
     model: &Model,
     options: &DeviceOptions,
     cache: &Cache,
-) -> Result<Active, Error> {
+) -> Result<(Candidate, Network), Error> {
     for candidate in ladder {
         if let Some(Failed { device, details, fault }) = &failed {
             tracing::warn!("{device} ({details}): {fault}; stepping down to {}", candidate.description());
         }
-        match candidate.start(model, cache) {
-            Ok(backend) => {
-                let memory_bytes = options.max_memory.unwrap_or(backend.limits().memory_bytes);
-                return Ok(Active { candidate, backend, memory_bytes });
-            }
+        match Network::start(&candidate, model, options, cache) {
+            Ok(network) => return Ok((candidate, network)),
             Err(fault) => failed = Some(Failed::new(&candidate, fault)),
         }
     }

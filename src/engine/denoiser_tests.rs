@@ -90,7 +90,13 @@ impl Rig {
         };
         let ladder: Vec<_> = flaws.iter().cloned().enumerate().map(candidate).collect();
         let cache = Cache::in_folder(self.cache.path());
-        Denoiser::on_ladder(&self.model, &DeviceOptions::default(), Box::new(ladder.into_iter()), cache)
+        Denoiser::on_ladder(
+            &self.model,
+            Task::Denoise,
+            &DeviceOptions::default(),
+            Box::new(ladder.into_iter()),
+            cache,
+        )
     }
 
     fn runs_since_last_asked(&self) -> usize {
@@ -144,4 +150,16 @@ fn lack_of_memory_shrinks_the_tiles_before_it_changes_the_device() {
     let mut denoiser = Rig::new().open(&[flaw, Flaw::None]).unwrap();
     assert!(denoise(&mut denoiser).unwrap() == expected());
     assert_eq!(denoiser.device(), Device::Vulkan(Some(0)));
+}
+
+#[test]
+fn each_task_is_prepared_once_and_only_when_it_is_needed() {
+    let rig = Rig::new();
+    let mut denoiser = rig.open(&[Flaw::None]).unwrap();
+    assert_eq!(rig.runs_since_last_asked(), 1);
+    for (task, checks) in [(Task::Upscale, 1), (Task::Denoise, 0), (Task::Upscale, 0)] {
+        denoiser.take_up(task).unwrap();
+        assert_eq!((denoiser.networks[0].model.task(), rig.runs_since_last_asked()), (task, checks));
+    }
+    assert_eq!(denoiser.networks.len(), 2);
 }

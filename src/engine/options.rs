@@ -80,7 +80,7 @@ pub struct DeviceOptions {
     pub kernels: Kernels,
     /// The longest side of a tile in pixels, halo included; raised to the model's minimum.
     pub tile: Option<usize>,
-    /// Bytes of working memory for tiles, beyond the picture itself.
+    /// Bytes of working memory for tiles, beyond the picture itself, for each task that is used.
     pub max_memory: Option<usize>,
 }
 

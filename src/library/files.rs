@@ -46,7 +46,7 @@ impl Denoiser {
             (bytes, Some(output)),
             settings,
             options,
-            &mut drop,
+            &mut |_, _| (),
             &mut self.runner(&mut progress),
         )
         .map_err(|error| named(error, input))?;
@@ -76,7 +76,7 @@ impl Denoiser {
     ) -> Result<(Vec<u8>, Summary), Error> {
         options.check(None)?;
         let (pieces, summary) =
-            denoise_encoded((file, None), settings, options, &mut drop, &mut self.runner(&mut progress))
+            denoise_encoded((file, None), settings, options, &mut |_, _| (), &mut self.runner(&mut progress))
                 .map_err(|error| named(error, Path::new("the picture")))?;
         Ok((pieces.concat(), summary))
     }

@@ -38,10 +38,14 @@ pub const GELU_BEND: f32 = 0.081_081_33;
 /// Twice the file of the largest supported shape. A mistaken file is not read beyond it.
 const MOST_FILE_BYTES: u64 = 256 << 20;
 
-pub static BUILT_IN: [(&str, &[u8]); 3] = [
+/// The denoising models are named for their tiers. Another task's are named `TASK-TIER`, and plain `TASK`
+/// serves each tier that has none of its own.
+pub static BUILT_IN: &[(&str, &[u8])] = &[
     ("photo", include_bytes!("../../models/photo.safetensors")),
     ("fast", include_bytes!("../../models/fast.safetensors")),
     ("best", include_bytes!("../../models/best.safetensors")),
+    ("raw", include_bytes!("../../models/raw.safetensors")),
+    ("upscale", include_bytes!("../../models/upscale.safetensors")),
 ];
 
 /// A validated network with its weights. Cloning is cheap.
@@ -57,17 +61,22 @@ pub static BUILT_IN: [(&str, &[u8]); 3] = [
 #[derive(Clone)]
 pub struct Model(Arc<Loaded>);
 
+type Bytes = dyn AsRef<[u8]> + Send + Sync;
+
 struct Loaded {
     name: String,
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    bytes: Box<Bytes>,
     contents: file::Contents,
+    is_built_in: bool,
 }
 
 impl Model {
-    /// One of the models inside the binary: `photo`, `fast` or `best`.
+    /// One of the models inside the binary. `photo`, `fast` and `best` are tiers: a
+    /// [`Denoiser`](crate::Denoiser) that is opened with one takes that tier's model, or the nearest, for
+    /// other tasks too, such as a RAW file. Any other model, such as `raw`, serves its own task only.
     pub fn built_in(name: &str) -> Result<Self, Error> {
         match BUILT_IN.iter().find(|(known, _)| *known == name) {
-            Some(&(_, bytes)) => Self::from_bytes(name, bytes),
+            Some(&(_, bytes)) => Self::parse(name, Box::new(bytes), true),
             None => Err(Error::Model {
                 name: name.to_owned(),
                 cause: format!("not a built-in model ({})", built_in_names()),
@@ -90,10 +99,14 @@ impl Model {
 
     /// Takes a model file that is already in memory. Errors call it `name`.
     pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
+        Self::parse(name, Box::new(bytes), false)
+    }
+
+    fn parse(name: &str, bytes: Box<Bytes>, is_built_in: bool) -> Result<Self, Error> {
         let _span = tracing::info_span!("load model", name).entered();
         let name = name.to_owned();
-        match file::parse(bytes.as_ref()) {
-            Ok(contents) => Ok(Self(Arc::new(Loaded { name, bytes: Box::new(bytes), contents }))),
+        match file::parse((*bytes).as_ref()) {
+            Ok(contents) => Ok(Self(Arc::new(Loaded { name, bytes, contents, is_built_in }))),
             Err(fault) => Err(Error::Model { name, cause: fault.to_string() }),
         }
     }
@@ -107,8 +120,20 @@ impl Model {
         self.0.contents.task
     }
 
+    /// The model that does `task` for whoever chose this one.
+    pub(crate) fn for_task(&self, task: Task) -> Result<Self, Error> {
+        self.check_task(task)?;
+        if self.task() == task {
+            return Ok(self.clone());
+        }
+        let own = format!("{}-{}", task.name(), self.name());
+        Self::built_in(if BUILT_IN.iter().any(|(name, _)| *name == own) { &own } else { task.name() })
+    }
+
+    /// Whether [`for_task`](Self::for_task) has a model to give.
     pub(crate) fn check_task(&self, wanted: Task) -> Result<(), Error> {
-        if self.task() == wanted {
+        let is_tier = self.0.is_built_in && self.task() == Task::Denoise;
+        if is_tier || self.task() == wanted {
             return Ok(());
         }
         let cause =
@@ -152,5 +177,32 @@ impl fmt::Debug for Model {
 }
 
 pub fn built_in_names() -> String {
-    BUILT_IN.map(|(name, _)| name).join(", ")
+    BUILT_IN.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tier_serves_every_task_and_any_other_model_its_own() {
+        for task in [Task::Raw, Task::Upscale] {
+            let chosen = |tier| Model::built_in(tier).unwrap().for_task(task).unwrap();
+            assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
+            assert_eq!(chosen("best").name(), task.name());
+            assert!(chosen("photo").for_task(Task::Denoise).is_err());
+            let namesake = Model::from_bytes("photo", BUILT_IN[0].1).unwrap();
+            assert!(namesake.for_task(task).is_err());
+        }
+    }
+
+    #[test]
+    fn each_built_in_model_is_the_one_that_its_name_promises() {
+        for (name, _) in BUILT_IN {
+            if let Some((_, tier)) = name.split_once('-') {
+                let task = Model::built_in(name).unwrap().task();
+                assert_eq!(Model::built_in(tier).unwrap().for_task(task).unwrap().name(), *name);
+            }
+        }
+    }
 }
