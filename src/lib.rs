@@ -33,6 +33,7 @@ mod error;
 mod library;
 mod model;
 mod picture;
+mod restore;
 #[cfg(feature = "cli")]
 mod score;
 #[cfg(feature = "cli")]
@@ -43,9 +44,10 @@ mod train;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use denoise::{FileOptions, Summary};
+pub use denoise::Summary;
 pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Range, Sample, Settings, Transfer};
 pub use error::Error;
 pub use library::{Channels, Pixels};
 pub use model::Model;
 pub use picture::{Crop, Format};
+pub use restore::FileOptions;

@@ -39,7 +39,7 @@ pub fn lend(model: &Model, first: Task, options: &DeviceOptions, offers: &Sender
     }
 }
 
-/// The right to borrow a device for one picture.
+/// The right to borrow a device for the jobs of one picture.
 #[derive(Clone)]
 pub struct Turn {
     offers: Receiver<Loan>,
@@ -55,7 +55,7 @@ impl Turn {
 
     /// Waits for a device, and runs a job on it. One that fails leaves the run, unless it is the last.
     pub fn run(
-        self,
+        &self,
         source: &dyn Source,
         sink: &mut dyn Sink,
         progress: &mut dyn FnMut(f32) -> ControlFlow<()>,

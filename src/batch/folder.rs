@@ -1,4 +1,4 @@
-//! Turns two folders into jobs: finds the pictures, names their outputs, and leaves out finished work.
+//! Turns a folder, or several files, into jobs: finds the pictures, names their outputs, and leaves out finished work.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -39,6 +39,8 @@ pub struct Selection<'a> {
     pub overwrite: bool,
     /// Names on lines of their own or ended by zero bytes, in place of the folder's contents.
     pub list: Option<&'a [u8]>,
+    /// Files from anywhere, in place of a folder: `input` is then empty.
+    pub named: Option<&'a [PathBuf]>,
     pub shard: Option<Shard>,
     pub format: Option<Format>,
 }
@@ -61,6 +63,8 @@ enum Refusal {
     Unreadable(String),
     #[error("no such file in {}", .0.display())]
     NotInFolder(PathBuf),
+    #[error("a folder among several inputs is not entered: give it alone")]
+    FolderAmongFiles,
     #[error("name clash: {} would also be written to {}", rival.display(), target.display())]
     Clash { rival: PathBuf, target: PathBuf },
     #[error("its output {} is among the inputs", .0.display())]
@@ -75,15 +79,16 @@ impl Selection<'_> {
     pub fn list(&self) -> Result<Listing, FileError> {
         let _span = tracing::info_span!("list folder").entered();
         let resolve = |path| fs::canonicalize(path).map_err(|error| FileError::new(path, error));
-        let input = resolve(self.input)?;
+        let input = if self.named.is_some() { PathBuf::new() } else { resolve(self.input)? };
         fs::create_dir_all(self.output)
             .map_err(|error| FileError::new(self.output, format_args!("cannot make the folder: {error}")))?;
         let output = resolve(self.output)?;
 
         let mut listing = Listing::default();
-        let mut found = match self.list {
-            Some(list) => self.read_list(list, &input),
-            None => self.walk(&input, &output, &mut listing.subfolders),
+        let mut found = match (self.named, self.list) {
+            (Some(named), _) => Self::check_named(named, &output),
+            (None, Some(list)) => self.read_list(list, &input),
+            (None, None) => self.walk(&input, &output, &mut listing.subfolders),
         };
         let all = found.len();
         found.retain(|name, fault| fault.is_some() || is_picture_file(&self.input.join(name)));
@@ -190,22 +195,24 @@ impl Selection<'_> {
         found
     }
 
-    /// A file that will be refused keeps its name, so that a RAW file does not clash with its JPEG.
+    /// Folders are not entered: a shell's `*` gives them, and OUT among them, beside the pictures.
+    fn check_named(named: &[PathBuf], output: &Path) -> Found {
+        let fault = |path: &PathBuf| match fs::metadata(path) {
+            Ok(entry) => entry.is_dir().then_some(Refusal::FolderAmongFiles),
+            Err(cause) => Some(Refusal::Unreadable(cause.to_string())),
+        };
+        let inputs = named.iter().filter(|path| !fs::canonicalize(path).is_ok_and(|real| real == output));
+        inputs.map(|path| (path.clone(), fault(path))).collect()
+    }
+
+    /// Named files leave their folders behind.
     fn output_name(&self, name: &Path) -> PathBuf {
-        match (self.format, Format::of_path(name)) {
-            (Some(format), Some(named)) if format != named => name.with_extension(format.extension()),
-            (Some(format), None) if !has_unsupported_extension(name) => {
-                let mut longer = name.as_os_str().to_owned();
-                longer.push(format!(".{}", format.extension()));
-                longer.into()
-            }
-            _ => name.to_owned(),
-        }
+        output_name(self.named.and(name.file_name()).map_or(name, Path::new), self.format)
     }
 
     /// Locks may not reach from one machine to another, so a part of a run touches only its own files.
     fn clear_leftovers(&self, targets: &[PathBuf]) {
-        let is_whole_run = self.shard.is_none() && self.list.is_none();
+        let is_whole_run = self.shard.is_none() && self.list.is_none() && self.named.is_none();
         let own: HashSet<_> = targets.iter().map(|target| partial_path(target)).collect();
         let folders: BTreeSet<_> =
             targets.iter().filter_map(|target| target.parent()).chain([self.output]).collect();
@@ -214,6 +221,19 @@ impl Selection<'_> {
                 let _ = remove_if_abandoned(&entry.path());
             }
         }
+    }
+}
+
+/// A file that will be refused keeps its name, so that a RAW file does not clash with its JPEG.
+pub fn output_name(name: &Path, format: Option<Format>) -> PathBuf {
+    match (format, Format::of_path(name)) {
+        (Some(format), Some(named)) if format != named => name.with_extension(format.extension()),
+        (Some(format), None) if !has_unsupported_extension(name) => {
+            let mut longer = name.as_os_str().to_owned();
+            longer.push(format!(".{}", format.extension()));
+            longer.into()
+        }
+        _ => name.to_owned(),
     }
 }
 

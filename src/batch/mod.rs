@@ -16,7 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-pub use folder::{Listing, Selection, Shard};
+pub use folder::{Listing, Selection, Shard, output_name};
 pub use place::Place;
 
 use crate::picture::FileError;

@@ -8,9 +8,10 @@ use super::devices::Turn;
 use super::memory::Budget;
 use super::{Done, Job, Recipe};
 use crate::Error;
-use crate::denoise::{JobError, denoise_encoded};
+use crate::denoise::JobError;
 use crate::model::Task;
 use crate::picture::FileError;
+use crate::restore::restore_encoded;
 
 /// The network's share of a picture's progress; encoding gets the rest.
 const NETWORK_SHARE: f32 = 0.97;
@@ -48,8 +49,10 @@ impl Worker<'_> {
         // The turn is given up before encoding, so that the devices can close meanwhile.
         let (mut turn, mut device) = (Some(turn), None);
         let result =
-            denoise_encoded((bytes, output.path()), settings, options, &mut admit, &mut |source, sink| {
-                let turn = turn.take().expect("a picture is denoised once");
+            restore_encoded((bytes, output.path()), settings, options, &mut admit, &mut |source, sink| {
+                // Restoring a RAW file may be only the first of a picture's jobs.
+                let is_last = source.task() != Task::Raw;
+                let turn = if is_last { turn.take() } else { turn.clone() }.expect("the last job runs once");
                 device = Some(turn.run(source, sink, &mut |share| progress(share * NETWORK_SHARE))?);
                 Ok(())
             });

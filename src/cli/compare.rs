@@ -12,9 +12,10 @@ use super::failure::{Failure, Outcome};
 use super::progress::{Progress, say};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::Denoiser;
-use crate::denoise::{Look, denoise_picture};
+use crate::denoise::Look;
 use crate::model::Task;
 use crate::picture::{Encoding, Format, Picture, PictureError};
+use crate::restore::restore_picture;
 
 const PAGE: &str = include_str!("compare.html");
 /// The page holds three lossless copies, and browsers give up on much more than this.
@@ -85,7 +86,7 @@ pub fn run(args: &Args) -> Outcome {
         bar.set(share);
         ControlFlow::Continue(())
     };
-    let (after, summary) = denoise_picture(picture, depth, &settings, &mut denoiser.runner(&mut progress))
+    let (after, summary) = restore_picture(picture, depth, &settings, &mut denoiser.runner(&mut progress))
         .map_err(|error| job.input.error(error))?;
     let after = after.upright().map_err(fail)?;
     summary.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", job.input.name()));

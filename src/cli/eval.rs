@@ -11,9 +11,10 @@ use super::noise::with_noise;
 use super::progress::Progress;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg, RangeArg, parse_sigma};
-use crate::denoise::{JobError, denoise_picture};
+use crate::denoise::JobError;
 use crate::model::Task;
 use crate::picture::{Depth, FileError, Picture};
+use crate::restore::restore_picture;
 use crate::score::{self, Pair};
 use crate::{Denoiser, Range, Settings};
 
@@ -127,7 +128,7 @@ fn score_pair(
     };
     let settings = Settings { range, ..Settings::default() };
     let (after, summary) =
-        denoise_picture(noisy, Depth::F32, &settings, &mut denoiser.runner(&mut progress))?;
+        restore_picture(noisy, Depth::F32, &settings, &mut denoiser.runner(&mut progress))?;
     let clean = summary.look.show(clean.view())?;
     let score = |picture: Picture| {
         summary.look.show(picture.view()).map(|mut rgb| {

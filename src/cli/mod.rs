@@ -24,7 +24,8 @@ use failure::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
-  d4r denoise noisy.jpg clean.jpg
+  d4r denoise noisy.jpg
+  d4r denoise *.jpg clean/
   d4r denoise photos clean --recursive
   d4r compare noisy.jpg before-after.html
 
@@ -69,7 +70,8 @@ enum Command {
 
 /// The `d4r` program. Not part of the library's API.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    // Windows leaves `*.jpg` for the program to expand.
+    let cli = Cli::parse_from(wild::args_os());
     logging::start(cli.verbose);
     if let Some(threads) = cli.threads {
         let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();

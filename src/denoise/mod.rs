@@ -1,8 +1,7 @@
 //! The denoising job: look at the whole picture, show it to the network through a curve that fits it,
-//! and bring the result back. Files, folders, scores and a caller's own pixels all come through here.
+//! and bring the result back.
 
 mod curve;
-mod file;
 mod fit;
 mod look;
 mod means;
@@ -11,11 +10,10 @@ mod probes;
 mod sink;
 mod source;
 mod summary;
-mod tile_rows;
+pub mod tile_rows;
 
 use rayon::prelude::*;
 
-pub use file::{FileOptions, denoise_encoded, denoise_picture};
 pub use look::Look;
 pub use summary::Summary;
 

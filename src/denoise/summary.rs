@@ -32,7 +32,7 @@ pub struct Summary {
 
 impl Summary {
     /// `removed` is as the network sees it.
-    pub(super) fn new(size: [usize; 2], look: Look, removed: f32) -> Self {
+    pub(crate) fn new(size: [usize; 2], look: Look, removed: f32) -> Self {
         let [noise, removed] = [look.noise, removed].map(|deviation| look.as_sigma(deviation));
         Self { size, noise, removed, warnings: Vec::new(), look }
     }

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::denoise::{JobError, denoise_encoded};
+use crate::denoise::JobError;
 use crate::picture::{FileError, read_file, write_atomically};
+use crate::restore::restore_encoded;
 use crate::{Denoiser, Error, FileOptions, Settings, Summary};
 
 impl Denoiser {
@@ -42,7 +43,7 @@ impl Denoiser {
         }
         options.check(Some(output))?;
         let bytes = read_file(input, options.max_pixels).map_err(|cause| FileError::new(input, cause))?;
-        let (pieces, summary) = denoise_encoded(
+        let (pieces, summary) = restore_encoded(
             (bytes, Some(output)),
             settings,
             options,
@@ -76,7 +77,7 @@ impl Denoiser {
     ) -> Result<(Vec<u8>, Summary), Error> {
         options.check(None)?;
         let (pieces, summary) =
-            denoise_encoded((file, None), settings, options, &mut |_, _| (), &mut self.runner(&mut progress))
+            restore_encoded((file, None), settings, options, &mut |_, _| (), &mut self.runner(&mut progress))
                 .map_err(|error| named(error, Path::new("the picture")))?;
         Ok((pieces.concat(), summary))
     }

@@ -46,6 +46,51 @@ fn links_and_devices_are_written_through() {
 }
 
 #[test]
+fn a_picture_alone_gets_its_result_beside_it_and_never_loses_an_earlier_one() {
+    let sandbox = Sandbox::with_pictures(1);
+    sandbox.denoise("in/00.png").ends(0, &["wrote in", "00.denoised.png"]);
+    assert_eq!(sandbox.pixels("in/00.denoised.png"), sandbox.result("in/00.png a.png"));
+    sandbox.put("in/00.denoised.png", "retouched");
+    sandbox.denoise("in/00.png").ends(1, &["00.denoised.png", "--overwrite"]);
+    assert_eq!(sandbox.bytes("in/00.denoised.png"), b"retouched");
+    sandbox.denoise("in/00.png --overwrite").ends(0, &[]);
+    assert_eq!(sandbox.bytes("in/00.denoised.png"), sandbox.bytes("a.png"));
+
+    sandbox.denoise("in/00.png --format jpeg").ends(0, &["00.denoised.jpg"]);
+    sandbox.copy("names/twin.png", "v1.2.png");
+    sandbox.denoise("v1.2.png").ends(0, &["v1.2.denoised.png"]);
+}
+
+#[test]
+fn files_go_into_a_folder_that_exists_or_ends_in_a_slash() {
+    let sandbox = Sandbox::with_pictures(3);
+    let run = sandbox.denoise("in/00.png out/").ends(0, &["denoised 1 picture"]);
+    assert!(!run.stderr.contains("(0.0 MP/s") && !run.stderr.contains("(0 MP/s"), "{}", run.stderr);
+    sandbox.denoise("in/00.png --quality 90 in/01.png in/02.png out").ends(0, &["skipped 1 finished"]);
+    assert_eq!(sandbox.files("out"), ["00.png", "01.png", "02.png"]);
+    assert_eq!(sandbox.pixels("out/02.png"), sandbox.result("in/02.png a.png"));
+
+    // As a shell's `*` gives them.
+    sandbox.put("notes.txt", "");
+    sandbox.denoise("a.png notes.txt out out").ends(0, &["denoised 1 picture", "skipped 1 side file"]);
+    sandbox.denoise("in missing.png a.png new/").ends(1, &["give it alone", "missing.png", "2 of 3"]);
+    sandbox.denoise("in/01.png out/01.png in/02.png new/").ends(1, &["name clash"]);
+    assert_eq!(sandbox.files("new"), ["02.png", "a.png"]);
+}
+
+#[test]
+fn a_list_of_files_never_writes_over_one_of_them() {
+    let sandbox = Sandbox::with_pictures(3);
+    let all = "in/00.png in/01.png in/02.png";
+    sandbox.denoise(&format!("{all} --overwrite")).ends(2, &["02.png is not a folder"]);
+    sandbox.denoise(&format!("{all} typo")).ends(2, &["typo is not a folder"]);
+    sandbox.denoise(&format!("{all} in/ --overwrite")).ends(1, &["among the inputs", "3 of 3"]);
+    let original = std::fs::read(input("names/twin.png")).unwrap();
+    assert_eq!(sandbox.files("").iter().filter(|name| sandbox.bytes(name) == original).count(), 3);
+    assert_eq!(sandbox.files("").len(), 3);
+}
+
+#[test]
 fn wrong_usage_is_status_2() {
     let sandbox = Sandbox::with_pictures(1);
     for (line, word) in [
@@ -55,7 +100,11 @@ fn wrong_usage_is_status_2() {
         ("in/00.png a.png --format jpeg", "--format"),
         ("in/00.png a.jpg --depth 16", "8-bit"),
         ("in/00.png - --json", "--json"),
-        ("in/00.png in", "is a folder"),
+        ("in", "is a folder"),
+        ("-", "needs an OUT"),
+        ("- in", "no name"),
+        ("in/00.png in/00.png/", "not a folder"),
+        ("in/00.png a.png --shard 1/2", "needs a folder"),
         ("in/00.png a.png --recursive", "need a folder"),
         ("in in/00.png", "not a folder"),
         ("in out --shard 0/3", "K/N"),

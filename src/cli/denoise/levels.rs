@@ -7,7 +7,7 @@ pub fn rounded(level: f32) -> f64 {
     to_digits(level, 3)
 }
 
-fn to_digits(level: f32, digits: usize) -> f64 {
+pub fn to_digits(level: f32, digits: usize) -> f64 {
     format!("{level:.*e}", digits - 1).parse().unwrap_or_default()
 }
 

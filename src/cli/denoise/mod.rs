@@ -1,27 +1,31 @@
 //! `d4r denoise`.
 
 pub mod levels;
+mod paths;
 mod report;
 pub mod shared;
 
-use std::io::IsTerminal;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::failure::{Failure, Outcome};
+use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg};
-use crate::batch::{self, Listing, Place, Recipe, Selection, Shard};
+use crate::batch::{self, Recipe, Shard};
 use crate::model::Task;
 use crate::picture::{Depth, Encoding, Format};
 use crate::{Device, FileOptions};
+use paths::Paths;
 use report::Report;
-use shared::{TreatmentArgs, clean_up_on_interrupt, in_place, single_job};
+use shared::{TreatmentArgs, clean_up_on_interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
+  d4r denoise noisy.jpg # writes noisy.denoised.jpg
   d4r denoise noisy.jpg clean.jpg
+  d4r denoise *.jpg clean/
   d4r denoise grainy.jpg clean.jpg --sigma 15 # removes more
   d4r denoise scan.tif clean.tif --luma 0.6
   d4r denoise noisy.jpg preview.png --crop 800x600+2000+1000
@@ -30,14 +34,12 @@ Examples:
   d4r denoise - - --format png < noisy.tif > clean.png";
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, override_usage = usage("denoise"))]
 pub struct Args {
-    /// A picture, a folder of them, or - for standard input
-    #[arg(value_name = "IN")]
-    input: PathBuf,
-    /// A file, which is replaced; a folder; or - for standard output
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    /// IN is a picture, a folder of them, or - for standard input. OUT is a file, which is replaced; a
+    /// folder; or - for standard output. Without OUT, the result goes beside IN
+    #[arg(value_name = "IN|OUT", required = true)]
+    paths: Vec<PathBuf>,
     #[command(flatten)]
     model: ModelArg,
     /// auto, cpu, vulkan[:N], cuda[:N] or metal; several, with commas between, share a folder
@@ -93,6 +95,10 @@ struct FolderArgs {
     shard: Option<Shard>,
 }
 
+fn usage(command: &str) -> String {
+    format!("d4r {command} [OPTIONS] IN [OUT]\n       d4r {command} [OPTIONS] IN... FOLDER/")
+}
+
 fn format_parser() -> impl TypedValueParser<Value = Format> {
     let value = PossibleValue::new;
     let names = [
@@ -108,16 +114,17 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let is_folder_run = args.input != Path::new("-") && args.input.is_dir();
+    let paths = Paths::of(&args.paths)?;
+    let is_folder_run = paths.fills_folder();
     let EncodingArgs { format, depth, quality, strip } = args.encoding;
-    if let Some(format) = format.or(Format::of_path(&args.output).filter(|_| !is_folder_run)) {
+    if let Some(format) = format.or(paths.named_file().and_then(Format::of_path)) {
         Encoding { bits: depth, ..Encoding::new(format) }
             .depth(Depth::U8)
             .map_err(|error| Failure::Usage(error.to_string()))?;
     }
     let model = args.model.load(Task::Denoise)?;
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
-    let listing = if is_folder_run { list_folder(args)? } else { list_file(args, &file)? };
+    let listing = paths.list(args, &file, "denoised")?;
     let recipe = Recipe { settings: args.treatment.settings(), file, make_folders: is_folder_run };
     // One picture cannot be shared, so it goes to the first device.
     let devices = args.device.iter().take(if is_folder_run { usize::MAX } else { 1 });
@@ -129,35 +136,9 @@ pub fn run(args: &Args) -> Outcome {
         report.observe(event);
         ControlFlow::Continue(())
     });
-    report.finish(ran)
-}
-
-fn list_file(args: &Args, options: &FileOptions) -> Result<Listing, Failure> {
-    let usage = |message: String| Err(Failure::Usage(message));
-    let job = single_job(&args.input, &args.output)?;
-    let folder = &args.folder;
-    if folder.recursive || folder.files_from.is_some() || folder.shard.is_some() {
-        return usage("--recursive, --files-from and --shard need a folder as IN".into());
+    report.finish(ran)?;
+    if matches!(paths, Paths::Alone(_)) && !args.quiet {
+        say(format_args!("wrote {}", listing.jobs[0].output.name()));
     }
-    options.check(job.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
-    match job.output.path() {
-        None if args.json => usage("--json and the picture cannot both go to standard output".into()),
-        None if std::io::stdout().is_terminal() => usage("standard output is a terminal: redirect it".into()),
-        _ => Ok(Listing { jobs: vec![job], ..Listing::default() }),
-    }
-}
-
-fn list_folder(args: &Args) -> Result<Listing, Failure> {
-    let (input, output) = (&args.input, &args.output);
-    if output == Path::new("-") || output.exists() && !output.is_dir() {
-        return Err(Failure::Usage(format!("{} is not a folder, but IN is one", output.display())));
-    }
-    if same_file::is_same_file(input, output).unwrap_or(false) {
-        return Err(in_place(output));
-    }
-    let FolderArgs { recursive, overwrite, ref files_from, shard } = args.folder;
-    let read = |place: Place| place.read().map_err(|cause| place.error(cause));
-    let list = files_from.as_ref().map(|path| read(Place::new(path, Place::StandardInput))).transpose()?;
-    let format = args.encoding.format;
-    Ok(Selection { input, output, recursive, overwrite, list: list.as_deref(), shard, format }.list()?)
+    Ok(())
 }

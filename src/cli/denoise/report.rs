@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::levels::{levels_line, rounded};
+use super::levels::{levels_line, rounded, to_digits};
 use crate::batch::{Done, Event, Job, Listing, Place};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::progress::{Progress, above_bars, say};
@@ -167,8 +167,8 @@ impl<'a> Report<'a> {
         let Listing { jobs, finished, refused, side_files, subfolders } = self.listing;
         let seconds = self.started.elapsed().as_secs_f64();
         if self.done > 0 {
-            let rate = self.pixels as f64 / 1e6 / seconds;
-            say(format_args!("denoised {} in {seconds:.1} s ({rate:.1} MP/s)", count(self.done, "picture")));
+            let rate = to_digits((self.pixels as f64 / 1e6 / seconds) as f32, 3);
+            say(format_args!("denoised {} in {seconds:.1} s ({rate} MP/s)", count(self.done, "picture")));
         } else if jobs.is_empty() && finished.is_empty() && refused.is_empty() {
             say("found no pictures");
         }

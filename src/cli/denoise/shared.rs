@@ -89,10 +89,7 @@ pub fn single_job(input: &Path, output: &Path) -> Result<Job, Failure> {
             return Err(job.input.error("no such file or folder").into());
         }
         if output.is_dir() {
-            return Err(Failure::Usage(format!(
-                "{} is a folder, but IN is a file: name the output file",
-                output.display()
-            )));
+            return Err(Failure::Usage(format!("{} is a folder: name the output file", output.display())));
         }
         if !Path::new(".").join(output).parent().is_some_and(Path::is_dir) {
             return Err(job.output.error("cannot write: its folder does not exist").into());

@@ -1,8 +1,8 @@
-//! A file's way through the job: decoded, denoised, and encoded with its metadata.
+//! A file's way through a job: decoded, restored, and encoded with its metadata.
 
 use std::path::Path;
 
-use super::{JobError, Look, Summary};
+use crate::denoise::{JobError, Look, Summary, denoise};
 use crate::engine::Runner;
 use crate::model::Task;
 use crate::picture::{
@@ -66,7 +66,7 @@ impl FileOptions {
 
 /// Gives the result's file in pieces to be joined, and writes nothing: `output` only names a format.
 /// `admit` is told the task and how many bytes of pixels are about to be allocated, and may wait.
-pub fn denoise_encoded(
+pub fn restore_encoded(
     (input, output): (impl AsRef<[u8]>, Option<&Path>),
     settings: &Settings,
     options: &FileOptions,
@@ -85,7 +85,7 @@ pub fn denoise_encoded(
 
     let (encoding, own) = (options.encoding(output, picture.format()), picture.layout().depth);
     let depth = if settings.changes_pixels() { working_depth(&encoding, own)? } else { own };
-    let (clean, mut summary) = denoise_picture(picture, depth, settings, run)?;
+    let (clean, mut summary) = restore_picture(picture, depth, settings, run)?;
     let mut losses = Vec::new();
     let pieces = clean.encode(&encoding, &mut losses)?;
     summary.warnings.extend(losses.iter().map(ToString::to_string));
@@ -93,7 +93,7 @@ pub fn denoise_encoded(
 }
 
 /// The result is at `depth`, which is no less than the picture's, and has its metadata.
-pub fn denoise_picture(
+pub fn restore_picture(
     mut noisy: Picture,
     depth: Depth,
     settings: &Settings,
@@ -109,7 +109,7 @@ pub fn denoise_picture(
     }
     let repaired = if settings.changes_pixels() { noisy.replace_non_finite() } else { 0 };
     let mut clean = tracing::info_span!("prepare").in_scope(|| noisy.part(area, depth))?;
-    let mut summary = super::denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
+    let mut summary = denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
     summary.size = clean.shown_size();
     summary
         .warnings
