@@ -32,14 +32,19 @@ impl Picture {
             warnings.push(Warning::GreyAsRgb(format));
             self.metadata.icc.take().inspect(|_| self.metadata.lose(Lost::GreyIcc));
         }
-        if depth < self.origin.depth && !chosen {
+        if !depth.holds(self.origin.depth) && !chosen {
             warnings.push(Warning::DepthCut { format, own: self.origin.depth, written: depth });
+        }
+
+        if format != Format::Png && format.holds_photo_metadata() {
+            self.metadata.turn_png_colour_into_profile(to.grey);
         }
 
         // With no profile to say otherwise, readers take floats for linear and integers for sRGB.
         let described = self.metadata.icc.is_some() && format.holds_photo_metadata();
+        let loses_curve = !format.holds_photo_metadata() && self.metadata.says_linear() == Some(true);
         let mut recode: Option<fn(f32) -> f32> = None;
-        if self.linear && from.depth.is_float() && !depth.is_float() && !described {
+        if self.linear && (from.depth.is_float() || loses_curve) && !depth.is_float() && !described {
             warnings.push(Warning::LinearAsSrgb);
             recode = Some(to_display);
         } else if !self.linear && format == Format::Exr && self.origin.format != Format::Exr {
@@ -59,8 +64,8 @@ impl Picture {
             {
                 convert_pixel(&from, own, &to, pixel, recode);
             }
-            if from.depth.is_float()
-                && !depth.is_float()
+            if !from.depth.is_unsigned()
+                && depth.is_unsigned()
                 && values.iter().any(|v| !(-0.001..=1.001).contains(v))
             {
                 clipped.store(true, Ordering::Relaxed);

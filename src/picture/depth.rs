@@ -3,26 +3,47 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::f16;
 
-/// Integers span 0..1; floats have white at 1 and may go beyond.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Integers span 0..1, or -1..1 if they are signed; floats have white at 1 and may go beyond.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     U8,
     U16,
     F16,
     F32,
+    I8,
+    I16,
+    U32,
+    I32,
+    /// With white where `I32` has it, since it holds counts that are no larger.
+    I64,
+    F64,
 }
+
+const WHITE_I32: f64 = i32::MAX as f64;
+const WHITE_U32: f64 = u32::MAX as f64;
 
 impl Depth {
     pub fn bytes(self) -> usize {
         match self {
-            Self::U8 => 1,
-            Self::U16 | Self::F16 => 2,
-            Self::F32 => 4,
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::I64 | Self::F64 => 8,
         }
     }
 
     pub fn is_float(self) -> bool {
-        self >= Self::F16
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32)
+    }
+
+    /// Whether it has the digits and the range for every sample of `other`.
+    pub fn holds(self, other: Self) -> bool {
+        let has_range = self.is_float() || other.is_unsigned() || !self.is_unsigned() && !other.is_float();
+        self == other || self.bytes() > other.bytes() && has_range
     }
 
     pub fn name(self) -> &'static str {
@@ -31,6 +52,12 @@ impl Depth {
             Self::U16 => "16-bit",
             Self::F16 => "16-bit float",
             Self::F32 => "32-bit float",
+            Self::I8 => "8-bit signed",
+            Self::I16 => "16-bit signed",
+            Self::U32 => "32-bit unsigned",
+            Self::I32 => "32-bit signed",
+            Self::I64 => "64-bit signed",
+            Self::F64 => "64-bit float",
         }
     }
 
@@ -41,6 +68,18 @@ impl Depth {
             Self::U16 => convert(cast_slice(samples), values, |sample: u16| f32::from(sample) / 65535.0),
             Self::F16 => convert(cast_slice(samples), values, f16::to_f32),
             Self::F32 => convert(cast_slice(samples), values, |sample: f32| sample),
+            Self::I8 => convert(cast_slice(samples), values, |sample: i8| f32::from(sample) / 127.0),
+            Self::I16 => convert(cast_slice(samples), values, |sample: i16| f32::from(sample) / 32767.0),
+            Self::U32 => {
+                convert(cast_slice(samples), values, |sample: u32| (sample as f64 / WHITE_U32) as f32)
+            }
+            Self::I32 => {
+                convert(cast_slice(samples), values, |sample: i32| (sample as f64 / WHITE_I32) as f32)
+            }
+            Self::I64 => {
+                convert(cast_slice(samples), values, |sample: i64| (sample as f64 / WHITE_I32) as f32)
+            }
+            Self::F64 => convert(cast_slice(samples), values, |sample: f64| sample as f32),
         }
     }
 
@@ -50,11 +89,18 @@ impl Depth {
             let most = if value.is_finite() { f16::MAX.to_f32() } else { f32::INFINITY };
             f16::from_f32(value.clamp(-most, most))
         };
+        let level = |value: f32, white: f64| (f64::from(value) * white).round();
         match self {
             Self::U8 => convert(values, samples, |value| (value * 255.0 + 0.5) as u8),
             Self::U16 => convert(values, cast_slice_mut(samples), |value| (value * 65535.0 + 0.5) as u16),
             Self::F16 => convert(values, cast_slice_mut(samples), to_half),
             Self::F32 => convert(values, cast_slice_mut(samples), |value| value),
+            Self::I8 => convert(values, cast_slice_mut(samples), |value| level(value, 127.0) as i8),
+            Self::I16 => convert(values, cast_slice_mut(samples), |value| level(value, 32767.0) as i16),
+            Self::U32 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_U32) as u32),
+            Self::I32 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_I32) as i32),
+            Self::I64 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_I32) as i64),
+            Self::F64 => convert(values, cast_slice_mut(samples), f64::from),
         }
     }
 
@@ -64,6 +110,7 @@ impl Depth {
             _ if big_endian == cfg!(target_endian = "big") => {}
             2 => samples.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse()),
             4 => samples.as_chunks_mut::<4>().0.iter_mut().for_each(|sample| sample.reverse()),
+            8 => samples.as_chunks_mut::<8>().0.iter_mut().for_each(|sample| sample.reverse()),
             _ => {}
         }
     }

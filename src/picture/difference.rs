@@ -30,6 +30,7 @@ impl Picture {
             linear: false,
             metadata: Metadata::default(),
             origin: self.origin.clone(),
+            warnings: Vec::new(),
         })
     }
 }

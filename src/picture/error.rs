@@ -21,6 +21,8 @@ pub enum PictureError {
          darktable or RawTherapee, and denoise that"
     )]
     Raw,
+    #[error("a stack of {0} frames, where one picture is needed")]
+    Stack(usize),
     /// A sound file of a kind that d4r does not read.
     #[error("{what} is not supported{}", advice.map_or(String::new(), |advice| format!(": {advice}")))]
     Unsupported { what: String, advice: Option<&'static str> },

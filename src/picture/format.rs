@@ -68,13 +68,14 @@ impl Format {
         }
     }
 
-    /// From the shallowest to the deepest.
+    /// The usual ones come first, from the shallowest to the deepest.
     pub(crate) fn depths(self) -> &'static [Depth] {
+        use Depth::*;
         match self {
-            Self::Jpeg | Self::WebP => &[Depth::U8],
-            Self::Png | Self::Pnm | Self::Pam => &[Depth::U8, Depth::U16],
-            Self::Tiff => &[Depth::U8, Depth::U16, Depth::F16, Depth::F32],
-            Self::Exr => &[Depth::F16, Depth::F32],
+            Self::Jpeg | Self::WebP => &[U8],
+            Self::Png | Self::Pnm | Self::Pam => &[U8, U16],
+            Self::Tiff => &[U8, U16, F16, F32, I8, I16, U32, I32, I64, F64],
+            Self::Exr => &[F16, F32],
         }
     }
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use rayon::prelude::*;
 
-use super::{Buffer, Depth, Layout, Picture, PictureError, Raster};
+use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, View};
 
 /// A rectangle of pixels. Parses from `WxH+X+Y`.
 ///
@@ -82,6 +82,20 @@ impl Orientation {
         };
         Crop { origin: [place(0), place(1)], size }
     }
+
+    fn turn(self, stored: View) -> Result<Raster, PictureError> {
+        let [width, height] = self.swap(stored.size());
+        let layout = Layout { width, height, ..stored.layout };
+        let (mut upright, bytes) =
+            (Raster::packed(layout, Buffer::zeroed(layout.bytes())?), layout.pixel_bytes());
+        upright.rows_mut().for_each(|(y, row)| {
+            for (x, pixel) in row.chunks_exact_mut(bytes).enumerate() {
+                let [x, y] = self.stored(Crop { origin: [x, y], size: [1, 1] }, stored.size()).origin;
+                pixel.copy_from_slice(&stored.row(y)[x * bytes..][..bytes]);
+            }
+        });
+        Ok(upright)
+    }
 }
 
 impl Picture {
@@ -105,6 +119,8 @@ impl Picture {
         let mut part = self.with_samples(layout, bytes);
         if part.size() != self.size() {
             part.metadata.set_size(part.size());
+            part.metadata.lose_trailer();
+            part.metadata.reshape_channels(|plane| plane.part(area).copy(plane.layout.depth))?;
         }
         Ok(part)
     }
@@ -117,6 +133,8 @@ impl Picture {
         }
         let orientation = Orientation::new(tag);
         let mut upright = self.turned(orientation)?;
+        upright.metadata.lose_trailer();
+        upright.metadata.reshape_channels(|plane| orientation.turn(plane))?;
         upright.metadata.set_upright(upright.size(), orientation.transposed);
         Ok(upright)
     }
@@ -130,15 +148,7 @@ impl Picture {
     }
 
     fn turned(self, orientation: Orientation) -> Result<Self, PictureError> {
-        let [width, height] = orientation.swap(self.size());
-        let layout = Layout { width, height, ..self.layout };
-        let mut samples = Buffer::zeroed(layout.bytes())?;
-        samples.par_chunks_mut(layout.row_bytes()).enumerate().for_each(|(y, row)| {
-            for (x, pixel) in row.chunks_exact_mut(layout.pixel_bytes()).enumerate() {
-                let [x, y] = orientation.stored(Crop { origin: [x, y], size: [1, 1] }, self.size()).origin;
-                pixel.copy_from_slice(self.pixels(x, y, 1));
-            }
-        });
+        let Raster { layout, bytes: samples, .. } = orientation.turn(self.view())?;
         Ok(Self { layout, samples, ..self })
     }
 }

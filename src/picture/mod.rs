@@ -14,6 +14,7 @@ mod metadata;
 mod raster;
 mod read;
 mod stand_ins;
+mod store;
 mod transfer;
 mod warning;
 mod write;
@@ -29,10 +30,11 @@ pub use file::read_file;
 pub use format::{Format, KNOWN_FORMATS, has_unsupported_extension, is_picture_file};
 pub use geometry::Crop;
 pub use raster::{Raster, View, ViewMut};
-pub use read::DEFAULT_MAX_PIXELS;
+pub use read::{DEFAULT_MAX_PIXELS, MOST_FRAMES};
+pub use store::Store;
 pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
-pub use write::Encoding;
+pub use write::{Encoding, Slot};
 
 pub use buffer::Buffer;
 use metadata::Metadata;
@@ -129,6 +131,8 @@ struct Origin {
     depth: Depth,
     /// White in the file, where that is less than the depth's largest value: 15 for four bits.
     white_level: Option<u16>,
+    /// All pages of a TIFF have one byte order, which their metadata keeps.
+    big_endian: bool,
     #[cfg(feature = "jpeg")]
     jpeg: Option<codec::JpegCoding>,
 }
@@ -140,6 +144,8 @@ pub struct Picture {
     pub linear: bool,
     metadata: Metadata,
     origin: Origin,
+    /// Of its reading, to be given when it is written.
+    warnings: Vec<Warning>,
 }
 
 impl Picture {
@@ -213,6 +219,7 @@ impl Picture {
             linear: self.linear,
             metadata: self.metadata.clone(),
             origin: self.origin.clone(),
+            warnings: self.warnings.clone(),
         }
     }
 }

@@ -5,6 +5,8 @@ use std::path::Path;
 use super::{Buffer, FileError, Format, Layout, Metadata, Origin, Picture, PictureError, codec, read_file};
 
 pub const DEFAULT_MAX_PIXELS: u64 = 500_000_000;
+/// In a stack. A stream may be endless.
+pub const MOST_FRAMES: usize = 1_000_000;
 /// Work is done row by row, so a row must be small.
 const LONGEST_SIDE: usize = 1_000_000;
 
@@ -32,10 +34,12 @@ impl Picture {
                 samples: Buffer::zeroed(layout.bytes())?,
                 linear: false,
                 metadata: Metadata::default(),
+                warnings: Vec::new(),
                 origin: Origin {
                     format,
                     depth: layout.depth,
                     white_level: None,
+                    big_endian: false,
                     #[cfg(feature = "jpeg")]
                     jpeg: None,
                 },

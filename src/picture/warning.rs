@@ -7,14 +7,28 @@ use super::{Depth, Format};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Warning {
-    NonFiniteReplaced { pixels: usize },
+    NonFiniteReplaced {
+        pixels: usize,
+    },
     QualityIgnored(Format),
     AlphaFlattened(Format),
     GreyAsRgb(Format),
-    DepthCut { format: Format, own: Depth, written: Depth },
+    DepthCut {
+        format: Format,
+        own: Depth,
+        written: Depth,
+    },
     LinearAsSrgb,
-    Clipped { format: Format, depth: Depth },
-    NotKept { format: Format, lost: Vec<Lost> },
+    Clipped {
+        format: Format,
+        depth: Depth,
+    },
+    /// Names the one part of the file that was denoised.
+    OnlyDenoised(String),
+    NotKept {
+        format: Format,
+        lost: Vec<Lost>,
+    },
 }
 
 impl fmt::Display for Warning {
@@ -40,6 +54,9 @@ impl fmt::Display for Warning {
             Self::LinearAsSrgb => f.write_str("linear values are encoded with the sRGB curve"),
             Self::Clipped { format, depth } => {
                 write!(f, "values above 1 or below 0 are clipped to fit {} {}", depth.name(), format.name())
+            }
+            Self::OnlyDenoised(part) => {
+                write!(f, "only {part} is taken for the picture; the rest keeps its noise")
             }
             Self::NotKept { format, lost } => {
                 let names: Vec<_> = lost.iter().map(Lost::to_string).collect();

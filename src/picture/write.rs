@@ -15,6 +15,24 @@ pub struct Encoding {
     pub strip: bool,
 }
 
+/// A picture's place among the frames of its output file.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub index: usize,
+    /// A stream does not say how many frames it has.
+    pub count: Option<usize>,
+    /// The bytes that the earlier frames took.
+    pub offset: usize,
+    /// As the first page of a TIFF has settled it.
+    pub(super) big_tiff: bool,
+}
+
+impl Slot {
+    pub fn first_of(count: Option<usize>) -> Self {
+        Self { index: 0, count, offset: 0, big_tiff: false }
+    }
+}
+
 impl Encoding {
     pub fn new(format: Format) -> Self {
         Self { format, bits: None, quality: None, strip: false }
@@ -25,9 +43,9 @@ impl Encoding {
         let held = self.format.depths().iter().copied();
         let fitting =
             held.filter(|depth| self.bits.is_none_or(|bits| depth.bytes() * 8 == usize::from(bits)));
-        // Half floats have too few digits for 16-bit integers.
-        let keeps = |depth: &Depth| *depth >= own && (own, *depth) != (Depth::U16, Depth::F16);
-        let nearest = fitting.clone().find(keeps).or_else(|| match self.bits {
+        let keeping =
+            fitting.clone().find(|depth| *depth == own).or(fitting.clone().find(|depth| depth.holds(own)));
+        let nearest = keeping.or_else(|| match self.bits {
             Some(_) => fitting.clone().next(),
             None => fitting.clone().next_back(),
         });
@@ -69,13 +87,29 @@ impl Picture {
 
     /// The file, in pieces to be joined.
     pub fn encode(
+        self,
+        encoding: &Encoding,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Vec<u8>>, PictureError> {
+        self.encode_frame(encoding, &mut Slot::first_of(Some(1)), warnings)
+    }
+
+    /// This frame's share of a file. `slot` moves on to the next frame.
+    pub fn encode_frame(
         mut self,
         encoding: &Encoding,
+        slot: &mut Slot,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Vec<u8>>, PictureError> {
         let _span = tracing::info_span!("encode").entered();
         let format = encoding.format;
         encoding.check_size(self.size())?;
+        warnings.append(&mut self.warnings);
+        let size = self.size();
+        self.metadata.fit_channels(format == self.origin.format, size);
+        if format != Format::Jpeg || encoding.strip {
+            self.metadata.lose_trailer();
+        }
         if encoding.quality.is_some() && format != Format::Jpeg {
             warnings.push(Warning::QualityIgnored(format));
         }
@@ -92,7 +126,9 @@ impl Picture {
         }
         let depth = encoding.depth(self.origin.depth)?;
         self = self.conform(format, depth, encoding.bits.is_some(), warnings)?;
-        let pieces = codec::encode(&mut self, encoding)?;
+        let pieces = codec::encode(&mut self, encoding, slot)?;
+        slot.index += 1;
+        slot.offset += pieces.iter().map(Vec::len).sum::<usize>();
         let lost = self.metadata.into_left_over();
         if !lost.is_empty() {
             warnings.push(Warning::NotKept { format, lost });

@@ -275,7 +275,7 @@ rows! {
     tiff_metadata: "tiff/rgb16_metadata.tif" => |case| {
         case.usual().keeps(&[exif(), xmp(), iptc(), json!({"XResolution": 300})])
     };
-    tiff_multi_page: "tiff/multi_page.tif" => |case| case.refused(&["3 pages"]);
+    tiff_multi_page: "tiff/multi_page.tif" => |case| case.refused(&["3 frames"]);
     tiff_with_thumbnail: "tiff/with_thumbnail.tif" => |case| case.warns(&["preview"]).cleaner();
 
     webp_lossy: "webp/lossy.webp" => Case::usual;
@@ -354,8 +354,11 @@ rows! {
         case.usual()
     };
     variants_plain: "variants/plain.ppm" => Case::usual;
-    variants_extra_channel: "variants/depth.exr" => |case| case.warns(&["channel Z"]).decodes_like_plain_ppm(0.5);
-    variants_gain_map: "variants/gain_map.jpg" => |case| case.warns(&["HDR gain map"]).cleaner();
+    variants_extra_channel: "variants/depth.exr" => |case| case.decodes_like_plain_ppm(0.5);
+    variants_gain_map: "variants/gain_map.jpg" => |case| {
+        case.sandbox.denoise("gain_map.jpg a.png").ends(0, &["HDR gain map"]);
+        case.usual()
+    };
     #[ignore = "needs ExifTool"]
     variants_maker_note: "variants/maker_note.jpg" => |case| {
         for line in ["out/maker_note.jpg a.tif", "a.tif b.png", "b.png c.webp", "c.webp d.jpg --crop 9x9+1+1"] {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, input};
 
 fn count(run: &Run, status: &str) -> usize {
     run.json_lines().iter().filter(|line| line["status"] == status).count()
@@ -11,7 +11,15 @@ fn count(run: &Run, status: &str) -> usize {
 #[test]
 fn failures_do_not_stop_the_rest_and_are_listed() {
     let sandbox = Sandbox::new();
-    let run = sandbox.denoise("@ out --recursive --json").ends(1, &["15 of 76 pictures failed"]);
+    for entry in walkdir::WalkDir::new(input("")).into_iter().flatten().filter(|entry| entry.path().is_file())
+    {
+        let name = entry.path().strip_prefix(input("")).unwrap().to_str().unwrap();
+        // These have tests of their own.
+        if !name.starts_with("faults") {
+            sandbox.copy(name, &format!("in/{name}"));
+        }
+    }
+    let run = sandbox.denoise("in out --recursive --json").ends(1, &["15 of 76 pictures failed"]);
     assert_eq!((count(&run, "done"), count(&run, "failed"), sandbox.files("out").len()), (61, 15, 61));
     let last: Vec<_> = run.stderr.lines().rev().take(16).collect();
     assert!(last.iter().all(|line| line.starts_with("error: ")), "{}", run.stderr);

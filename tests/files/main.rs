@@ -2,15 +2,18 @@
 
 mod compare;
 mod control;
+mod damage;
 mod expected;
 mod folders;
 mod formats;
 #[cfg(unix)]
 mod interruptions;
+mod layers;
 mod levels;
 mod metadata;
 mod pixels;
 mod properties;
 mod sandbox;
 mod scenes;
+mod trailers;
 mod usage;

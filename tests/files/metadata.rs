@@ -153,3 +153,59 @@ fn each_orientation_shows_upright_exactly_once() {
         assert_eq!(sandbox.result("a.tif b.ppm --strength 0"), upright.crop([3, 5], [20, 10]), "{tag}");
     }
 }
+
+#[test]
+#[ignore = "needs ExifTool"]
+fn a_maker_note_keeps_values_that_overhang_it() {
+    let sandbox = Sandbox::new();
+    for output in ["a.tif", "a.jpg --crop 9x9+1+1"] {
+        sandbox.denoise(&format!("@faults/maker_note_overhang.jpg {output}")).ends(0, &[]);
+        assert!(sandbox.tags(&output[..5])["CameraID"].to_string().contains("Drawn test camera"), "{output}");
+    }
+}
+
+/// RAW editors write their TIFFs so.
+#[test]
+#[ignore = "needs ExifTool"]
+fn a_maker_note_far_into_a_tiff_is_moved_with_its_offsets() {
+    let sandbox = Sandbox::new();
+    sandbox.denoise("@variants/maker_note.jpg near.tif --strength 0").ends(0, &[]);
+    sandbox.put("long", "x".repeat(100_000));
+    sandbox.set_tags("near.tif", "-XMP:Description<=long");
+    assert!(memchr::memmem::find(&sandbox.bytes("near.tif"), b"Test image type") > Some(100_000));
+    for output in ["a.tif", "a.png", "a.jpg"] {
+        sandbox.denoise(&format!("near.tif {output}")).ends(0, &[]);
+        assert_tags(&sandbox.tags(output), &[json!({"CanonImageType": "Test image type", "Warning": null})]);
+    }
+}
+
+#[test]
+#[ignore = "needs ExifTool"]
+fn an_encoders_default_resolution_gives_way_to_exif() {
+    let sandbox = Sandbox::new();
+    for (output, expected) in
+        [("a.tif", json!({"XResolution": 300})), ("a.png", json!({"PixelsPerUnitX": 11811}))]
+    {
+        sandbox.denoise(&format!("@faults/exif_300_jfif_72.jpg {output}")).ends(0, &[]);
+        assert_tags(&sandbox.tags(output), &[expected]);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_pngs_curve_still_holds_in_other_formats() {
+    Sandbox::new().python(
+        r#"
+        import io
+        from PIL import Image, ImageCms
+        for name, outputs, level in [("linear_grey", "jpg tif webp ppm", 118), ("pq_white", "jpg tif", 254)]:
+            for extension in outputs.split():
+                d4r(f"@faults/{name}.png a.{extension}")
+                picture = Image.open(f"a.{extension}")
+                if profile := picture.info.get("icc_profile"):
+                    picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
+                assert abs(np.mean(picture) - level) < 2.5, (name, extension, np.mean(picture))
+        assert "cICP" in d4r("@faults/pq_white.png a.ppm")
+        "#,
+    );
+}

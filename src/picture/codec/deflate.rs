@@ -29,26 +29,33 @@ pub fn compress(bytes: &[u8]) -> Result<Vec<u8>, String> {
     Ok(stream)
 }
 
-/// Fills `bytes` from a zlib stream, which may hold more.
-pub fn decompress_into(stream: &[u8], bytes: &mut [u8]) -> Option<()> {
-    let mut inflate = Inflate::new(true, 15);
+/// Fills `bytes` from a zlib stream, which may hold up to `spare` more. It is read on to its checksum,
+/// since a damaged stream often gives enough bytes. One that has just enough may lack its ending.
+pub fn decompress_into(stream: &[u8], bytes: &mut [u8], spare: usize) -> Option<()> {
+    let (mut inflate, mut surplus, wanted) = (Inflate::new(true, 15), [0; 4096], bytes.len());
     // One call moves at most 4 GB.
-    while (inflate.total_out() as usize) < bytes.len() {
+    loop {
         let (read, written) = (inflate.total_in() as usize, inflate.total_out() as usize);
-        inflate.decompress(&stream[read..], &mut bytes[written..], InflateFlush::NoFlush).ok()?;
-        (inflate.total_out() as usize > written).then_some(())?;
+        let room = if written < wanted { &mut bytes[written..] } else { &mut surplus[..] };
+        let status = inflate.decompress(&stream[read..], room, InflateFlush::NoFlush).ok()?;
+        match inflate.total_out() as usize {
+            total if total > wanted + spare => return None,
+            total if status == Status::StreamEnd => return (total >= wanted).then_some(()),
+            total if total == written => return (total == wanted).then_some(()),
+            _ => {}
+        }
     }
-    Some(())
 }
 
-/// A whole zlib stream, unless it is damaged or holds more than `allowance`, which is reduced.
+/// A whole zlib stream, unless it is damaged or holds more than `allowance`, which is reduced, down to 0.
 pub fn decompress(stream: &[u8], allowance: &mut usize) -> Option<Vec<u8>> {
     let (mut inflate, mut bytes, mut piece) = (Inflate::new(true, 15), Vec::new(), [0; 8192]);
     loop {
         let rest = &stream[inflate.total_in() as usize..];
         let status = inflate.decompress(rest, &mut piece, InflateFlush::NoFlush).ok()?;
         let length = inflate.total_out() as usize - bytes.len();
-        *allowance = allowance.checked_sub(length)?;
+        *allowance = allowance.saturating_sub(length);
+        (*allowance > 0).then_some(())?;
         bytes.extend(&piece[..length]);
         match status {
             Status::StreamEnd => return Some(bytes),

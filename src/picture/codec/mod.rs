@@ -19,7 +19,7 @@ mod webp;
 #[cfg(feature = "jpeg")]
 pub use self::jpeg::Coding as JpegCoding;
 
-use super::{Encoding, Format, Layout, Picture, PictureError};
+use super::{Encoding, Format, Layout, Picture, PictureError, Slot};
 
 /// Checks a header against the limits, and gives a blank picture to decode into.
 type Allocate<'a> = dyn FnMut(Layout) -> Result<Picture, PictureError> + 'a;
@@ -47,14 +47,14 @@ pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<P
 }
 
 /// The picture's layout must be one that the format holds. Takes the metadata that it writes.
-pub fn encode(picture: &mut Picture, encoding: &Encoding) -> Result<Pieces, PictureError> {
+pub fn encode(picture: &mut Picture, encoding: &Encoding, slot: &mut Slot) -> Result<Pieces, PictureError> {
     let pieces: Result<Pieces, String> = match encoding.format {
         #[cfg(feature = "png")]
         Format::Png => png::encode(picture),
         #[cfg(feature = "jpeg")]
         Format::Jpeg => jpeg::encode(picture, encoding.quality),
         #[cfg(feature = "tiff")]
-        Format::Tiff => tiff::encode(picture),
+        Format::Tiff => tiff::encode(picture, slot),
         #[cfg(feature = "webp")]
         Format::WebP => webp::encode(picture),
         #[cfg(feature = "exr")]

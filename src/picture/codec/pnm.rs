@@ -17,12 +17,7 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
     let layout = Layout::with_channels(decoder.dimensions().into(), colour.channel_count().into(), depth);
     let mut picture = allocate(layout)?;
     decoder.read_image(&mut picture.samples).map_err(fail)?;
-    if matches!(Format::of_content(rest), Ok(Format::Pnm | Format::Pam)) {
-        return Err(PictureError::unsupported(
-            "a PNM file of several pictures",
-            "split it into one file a picture",
-        ));
-    }
+    picture.metadata.lose_rest_of_file(rest);
     picture.origin.white_level = u16::try_from(white).ok().filter(|white| !matches!(white, 255 | 65535));
 
     let mut header = bytes;
@@ -58,7 +53,8 @@ pub fn encode(picture: &mut Picture, as_pam: bool) -> Pieces {
         let comment = text.as_comment();
         String::from_utf8_lossy(&comment)
             .split(['\n', '\r'])
-            .for_each(|line| header += &format!("# {line}\n"));
+            .filter(|line| !line.is_empty())
+            .for_each(|line| header.extend(["# ", line, "\n"]));
     }
 
     let (picture, rows) = (&*picture, strip_rows(&layout));

@@ -1,22 +1,71 @@
-//! What the metadata says of the samples' transfer curve.
+//! What the metadata says of the samples' colour space.
 
 use super::Metadata;
 
-/// The number that a `cICP` chunk has for the linear curve.
+/// Numbers that ITU-T H.273 gives to primaries and curves, as in a `cICP` chunk.
+pub const CICP_BT709: u8 = 1;
+pub const CICP_SRGB: u8 = 13;
 const CICP_LINEAR: u8 = 8;
 
 /// The PNG chunks that say how samples are to be shown.
 pub const PNG_CHUNKS: [&[u8; 4]; 6] = [b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"];
 
+/// A colour space that is given by numbers in place of a profile.
+pub enum Space {
+    Coded {
+        primaries: u8,
+        transfer: u8,
+    },
+    /// What is not given is sRGB's. The chromaticities are x and y of white, red, green and blue.
+    Measured {
+        gamma: Option<f32>,
+        chromaticities: Option<[f32; 8]>,
+    },
+}
+
 impl Metadata {
+    fn png_chunk(&self, wanted: &[u8; 4]) -> Option<&[u8]> {
+        self.png_chunks.iter().find(|(kind, _)| kind == wanted).map(|(_, data)| &data[..])
+    }
+
     /// `None` if it does not say. The order of precedence is PNG's.
     pub fn says_linear(&self) -> Option<bool> {
-        let chunk =
-            |wanted| self.png_chunks.iter().find(|(kind, _)| kind == wanted).map(|(_, data)| &data[..]);
-        let coded = chunk(b"cICP").and_then(|data| data.get(1));
+        let coded = self.png_chunk(b"cICP").and_then(|data| data.get(1));
         (coded.map(|&transfer| transfer == CICP_LINEAR))
             .or_else(|| super::icc::profile_is_linear(self.icc.as_ref()?))
-            .or_else(|| chunk(b"sRGB").map(|_| false))
-            .or_else(|| chunk(b"gAMA").map(|gamma| gamma == 100_000u32.to_be_bytes()))
+            .or_else(|| self.png_chunk(b"sRGB").map(|_| false))
+            .or_else(|| self.png_chunk(b"gAMA").map(|gamma| gamma == 100_000u32.to_be_bytes()))
+    }
+
+    /// For other formats, which hold none of PNG's colour chunks. sRGB needs no profile.
+    pub fn turn_png_colour_into_profile(&mut self, grey: bool) {
+        if self.icc.is_some() {
+            return;
+        }
+        if let Some(space) = self.png_space() {
+            // Numbers that make no sense are left to be named in a warning.
+            let Some(profile) = super::icc::profile_of(&space, grey) else { return };
+            self.icc = Some(profile);
+        }
+        self.png_chunks.retain(|(kind, _)| !matches!(kind, b"cICP" | b"gAMA" | b"cHRM"));
+    }
+
+    /// `None` for sRGB.
+    fn png_space(&self) -> Option<Space> {
+        const SRGB: [f32; 8] = [0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06];
+        if let Some(&[primaries, transfer, ..]) = self.png_chunk(b"cICP") {
+            return ((primaries, transfer) != (CICP_BT709, CICP_SRGB))
+                .then_some(Space::Coded { primaries, transfer });
+        }
+        let numbers = |kind| -> Vec<f32> {
+            let numbers = self.png_chunk(kind).unwrap_or_default().as_chunks().0;
+            numbers.iter().map(|number| u32::from_be_bytes(*number) as f32 / 1e5).collect()
+        };
+        let gamma =
+            numbers(b"gAMA").first().map(|inverse| 1.0 / inverse).filter(|gamma| (gamma - 2.2).abs() > 0.03);
+        let differ = |own: &[f32; 8]| own.iter().zip(SRGB).any(|(own, usual)| (own - usual).abs() > 0.002);
+        let chromaticities = numbers(b"cHRM").try_into().ok().filter(differ);
+        let is_srgb = self.png_chunk(b"sRGB").is_some() || gamma.is_none() && chromaticities.is_none();
+        (!is_srgb).then_some(Space::Measured { gamma, chromaticities })
     }
 }

@@ -14,18 +14,18 @@ impl Metadata {
     }
 
     fn exif_directory(&self) -> Option<Directory> {
-        directory::parse(self.exif.as_ref()?)?.into_iter().next()
+        Some(directory::parse(self.exif.as_ref()?)?.0)
     }
 
     /// The main directory, empty if there is no EXIF. The thumbnail goes.
     pub fn take_exif_directory(&mut self) -> Directory {
         let Some(block) = self.exif.take() else { return Directory::default() };
-        let mut chain = directory::parse(&block).unwrap_or_default().into_iter();
-        let main = chain.next().unwrap_or(Directory { damaged: true, ..Directory::default() });
+        let unreadable = (Directory { damaged: true, ..Directory::default() }, false);
+        let (main, has_thumbnail) = directory::parse(&block).unwrap_or(unreadable);
         if main.damaged {
             self.lose(Lost::DamagedExifEntries);
         }
-        if chain.next().is_some() {
+        if has_thumbnail {
             self.lose(Lost::ExifThumbnail);
         }
         main
@@ -43,9 +43,10 @@ impl Metadata {
         tag.filter(|tag| (1..=8).contains(tag)).unwrap_or(1)
     }
 
-    /// The container's, or else EXIF's.
+    /// The container's, unless that is only the default of some encoder and EXIF has one.
     pub fn any_resolution(&self) -> Option<Resolution> {
-        self.resolution.or_else(|| self.exif_directory()?.resolution())
+        let chosen = self.resolution.filter(|own| !own.is_a_default());
+        chosen.or_else(|| self.exif_directory()?.resolution()).or(self.resolution)
     }
 
     pub fn exif_has_resolution(&self) -> bool {
@@ -60,12 +61,22 @@ impl Metadata {
                 }
             }
         };
-        self.edit_exif(|_, main| {
+        self.edit_exif(|metadata, main| {
+            metadata.lose_layout_description(main);
             set(main, [tag::WIDTH, tag::HEIGHT]);
             if let Some(shot) = main.children.get_mut(&tag::EXIF) {
                 set(shot, [tag::PIXEL_WIDTH, tag::PIXEL_HEIGHT]);
             }
         });
+    }
+
+    /// OME and tifffile give the pixels' size and type in the description, and readers go by that.
+    pub fn lose_layout_description(&mut self, main: &mut Directory) {
+        let description = main.description();
+        if description.starts_with("{\"shape\"") || description.trim_end().ends_with("OME>") {
+            main.fields.remove(&tag::DESCRIPTION);
+            self.lose(Lost::LayoutDescription);
+        }
     }
 
     /// Records that the pixels have been turned, and are now of `size`.
@@ -104,7 +115,9 @@ impl Metadata {
 
     /// Moves the resolution and the text into tags, for formats that have no other place for them.
     pub fn fold_into(&mut self, main: &mut Directory) {
-        if let Some(resolution) = self.resolution.take() {
+        if let Some(resolution) =
+            self.resolution.take().filter(|own| !own.is_a_default() || main.resolution().is_none())
+        {
             main.set_resolution(resolution);
         }
         self.text.retain(|text| {

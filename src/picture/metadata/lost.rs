@@ -21,7 +21,13 @@ pub enum Lost {
     Text,
     ContentCredentials,
     GainMap,
-    /// So many bytes after a JPEG's end.
+    MotionVideo,
+    TrailingCaption,
+    /// Those that a JPEG lists as its own.
+    TrailingPictures,
+    /// The frames after the first, in a file that is a stream of them.
+    LaterPictures,
+    /// So many bytes after the picture's end.
     Trailer(usize),
     /// By its number, from APP0 to APP15.
     JpegSegment(u8),
@@ -29,15 +35,23 @@ pub enum Lost {
     DamagedPngChunk([u8; 4]),
     TiffPreview,
     DamagedTiffEntries,
-    ExtraChannels(usize),
-    NamedChannel(String),
+    MicroscopeTags,
+    LayoutDescription,
+    ColourTable,
+    Channel(String),
+    SmallerLevels,
+    ExrPart(String),
     ExrAttributes,
+    /// Stands for the rest of a long list.
+    More,
 }
 
 impl Lost {
     /// Whether it may be part of the picture, rather than a fact about it.
     pub fn holds_pixels(&self) -> bool {
-        matches!(self, Self::GainMap | Self::Trailer(_) | Self::ExtraChannels(_) | Self::NamedChannel(_))
+        use Lost::*;
+        matches!(self, GainMap | MotionVideo | TrailingPictures | LaterPictures | Trailer(_))
+            || matches!(self, Channel(_) | SmallerLevels | ExrPart(_))
     }
 }
 
@@ -61,19 +75,28 @@ impl fmt::Display for Lost {
             Self::Text => "text comments",
             Self::ContentCredentials => "content credentials, which sign the old pixels",
             Self::GainMap => "the HDR gain map",
-            Self::TiffPreview => "the embedded preview or mask",
+            Self::MotionVideo => "the motion photo's video",
+            Self::TrailingCaption => "the caption and other IPTC data after the picture",
+            Self::TrailingPictures => "the previews or other views after the picture",
+            Self::LaterPictures => {
+                "the frames or previews after the picture (frames are denoised only from standard input)"
+            }
+            Self::MicroscopeTags => "MetaMorph's or Zeiss's own tags",
+            Self::LayoutDescription => "the OME or tifffile description, which gives the old size or type",
+            Self::ColourTable => "the colour table",
+            Self::SmallerLevels => "the smaller levels of the mipmap",
+            Self::More => "and more",
+            Self::TiffPreview => "the embedded preview, mask or pyramid",
             Self::DamagedTiffEntries => "damaged TIFF entries",
             Self::ExrAttributes => "OpenEXR attributes",
-            Self::Trailer(bytes) => {
-                return write!(f, "{bytes} bytes after the picture (a preview, gain map or video)");
-            }
+            Self::Trailer(bytes) => return write!(f, "{bytes} bytes after the picture"),
             Self::JpegSegment(number) => return write!(f, "the JPEG segment APP{number}"),
             Self::PngChunk(kind) => return write!(f, "the PNG chunk {}", kind.escape_ascii()),
             Self::DamagedPngChunk(kind) => {
-                return write!(f, "the damaged or oversized PNG chunk {}", kind.escape_ascii());
+                return write!(f, "the damaged PNG chunk {}", kind.escape_ascii());
             }
-            Self::ExtraChannels(count) => return write!(f, "{count} extra channel(s)"),
-            Self::NamedChannel(name) => return write!(f, "the channel {name}"),
+            Self::ExrPart(name) => return write!(f, "the part {name}, which has another size"),
+            Self::Channel(name) => return write!(f, "the channel {name}"),
         })
     }
 }

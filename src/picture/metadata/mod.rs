@@ -2,6 +2,7 @@
 //!
 //! An encoder takes what its format holds; what is left over is named in a warning.
 
+mod channels;
 mod colour;
 pub mod directory;
 mod exif;
@@ -11,14 +12,25 @@ mod exr;
 mod icc;
 mod lost;
 pub mod photoshop;
+mod trailer;
 
+use std::sync::Arc;
+
+pub use channels::Channel;
+#[cfg(feature = "exr")]
+pub use exr::ExrHeaders;
 pub use icc::srgb_profile;
 pub use lost::Lost;
+pub use trailer::{ISO_GAIN_MAP, Trailer};
 
 /// No format of such a build holds a profile.
 #[cfg(not(feature = "icc"))]
 mod icc {
     pub fn profile_is_linear(_: &[u8]) -> Option<bool> {
+        None
+    }
+
+    pub fn profile_of(_: &super::colour::Space, _: bool) -> Option<Vec<u8>> {
         None
     }
 
@@ -44,8 +56,12 @@ pub struct Metadata {
     /// Only the format that these came from can hold them.
     pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
     pub jpeg_segments: Vec<(u8, Vec<u8>)>,
+    pub trailer: Option<Trailer>,
+    pub channels: Arc<[Channel]>,
+    /// The colours in which ImageJ shows grey levels.
+    pub colour_table: Option<Vec<u64>>,
     #[cfg(feature = "exr")]
-    pub exr_header: Option<Box<::exr::meta::header::Header>>,
+    pub exr: Option<ExrHeaders>,
     /// What no output will get.
     lost: Vec<Lost>,
 }
@@ -71,6 +87,11 @@ impl Resolution {
     pub fn new(pixels: [f64; 2], unit: Unit) -> Option<Self> {
         let usable = pixels.iter().all(|count| count.is_finite() && *count > 0.0);
         (usable && (unit != Unit::None || pixels[0] != pixels[1])).then_some(Self { pixels, unit })
+    }
+
+    /// What programs write when nobody has chosen a resolution.
+    fn is_a_default(&self) -> bool {
+        self.unit == Unit::Inch && [[72.0; 2], [96.0; 2]].contains(&self.pixels)
     }
 
     pub fn per_inch(&self) -> [f64; 2] {
@@ -108,7 +129,8 @@ impl Text {
 impl Metadata {
     pub fn lose(&mut self, what: Lost) {
         // A damaged file may have any number of oddities.
-        if self.lost.len() < 20 && !self.lost.contains(&what) {
+        let what = if self.lost.len() < 20 || self.lost.contains(&what) { what } else { Lost::More };
+        if !self.lost.contains(&what) {
             self.lost.push(what);
         }
     }
@@ -124,8 +146,10 @@ impl Metadata {
         self.png_chunks.retain(|(kind, _)| colour::PNG_CHUNKS.contains(&kind));
         #[cfg(feature = "exr")]
         {
-            self.exr_header = old.exr_header.map(|header| Box::new(exr::bare_header(&header)));
+            self.exr = old.exr;
+            self.exr.iter_mut().for_each(ExrHeaders::strip);
         }
+        (self.channels, self.colour_table) = (old.channels, old.colour_table);
         self.lost = old.lost;
         self.lost.retain(Lost::holds_pixels);
     }
@@ -140,8 +164,9 @@ impl Metadata {
             (!self.photoshop.is_empty(), Lost::PhotoshopResources),
             (self.resolution.is_some(), Lost::Resolution),
             (!self.text.is_empty(), Lost::Text),
+            (self.colour_table.is_some(), Lost::ColourTable),
             #[cfg(feature = "exr")]
-            (self.exr_header.as_deref().is_some_and(exr::has_attributes), Lost::ExrAttributes),
+            (self.exr.as_ref().is_some_and(ExrHeaders::have_attributes), Lost::ExrAttributes),
         ];
         // Every reader assumes sRGB, and the others only hint at how to store or present the samples.
         let has_srgb = self.png_chunks.iter().any(|(kind, _)| kind == b"sRGB");

@@ -1,13 +1,12 @@
 //! The metadata in a JPEG's application segments and comments.
 
-use memchr::memmem::find;
-
 use super::segments::{APP0, CAPACITY, COMMENT, Segment, append};
+use super::trailer::MPF;
 use crate::picture::metadata::directory::tag;
-use crate::picture::metadata::{Lost, Metadata, Resolution, Text, Unit};
+use crate::picture::metadata::{ISO_GAIN_MAP, Lost, Metadata, Resolution, Text, Unit};
 
 const APP1: u8 = APP0 + 1;
-const APP2: u8 = APP0 + 2;
+pub const APP2: u8 = APP0 + 2;
 const APP11: u8 = APP0 + 11;
 const APP13: u8 = APP0 + 13;
 const APP14: u8 = APP0 + 14;
@@ -17,7 +16,6 @@ const JFIF: &[u8] = b"JFIF\0";
 const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const ICC: &[u8] = b"ICC_PROFILE\0";
 const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
-const ISO_GAIN_MAP: &[u8] = b"urn:iso:std:iso:ts:21496:-1";
 /// In the order of JFIF's numbers for them.
 const UNITS: [Unit; 3] = [Unit::None, Unit::Inch, Unit::Centimetre];
 
@@ -28,7 +26,7 @@ pub fn is_only_metadata(segment: &Segment) -> bool {
         && !(matches!(segment.marker, APP0 | APP14) && names_components)
 }
 
-pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
+pub fn read(segments: &[Segment]) -> Metadata {
     let (mut metadata, mut icc_parts, mut resources) = (Metadata::default(), Vec::new(), Vec::new());
     for &Segment { marker, data, .. } in segments {
         match marker {
@@ -40,8 +38,8 @@ pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
                 metadata.xmp = Some(data[XMP.len()..].to_vec())
             }
             APP2 if data.starts_with(ICC) => icc_parts.extend(data[ICC.len()..].split_first_chunk::<2>()),
-            // These point into the trailer, which is not kept.
-            APP2 if data.starts_with(b"MPF\0") || data.starts_with(ISO_GAIN_MAP) => {}
+            // These go with the trailer.
+            APP2 if data.starts_with(MPF) || data.starts_with(ISO_GAIN_MAP) => {}
             APP11 if data.starts_with(b"JP") => metadata.lose(Lost::ContentCredentials),
             APP13 if data.starts_with(PHOTOSHOP) => resources.extend(&data[PHOTOSHOP.len()..]),
             APP14 if data.starts_with(b"Adobe") => {}
@@ -58,15 +56,6 @@ pub fn read(segments: &[Segment], trailer: &[u8]) -> Metadata {
         } else {
             icc_parts.dedup_by_key(|([number, _], _)| *number);
             metadata.icc = Some(icc_parts.iter().flat_map(|(_, part)| *part).copied().collect());
-        }
-    }
-    if trailer.iter().any(|byte| !matches!(byte, 0 | 0xFF)) {
-        let signs = [&b"hdrgm:"[..], b"HDRGainMap", b"hdrgainmap", ISO_GAIN_MAP];
-        let places = [trailer, metadata.xmp.as_deref().unwrap_or_default()];
-        if signs.iter().any(|sign| places.iter().any(|place| find(place, sign).is_some())) {
-            metadata.lose(Lost::GainMap);
-        } else {
-            metadata.lose(Lost::Trailer(trailer.len()));
         }
     }
     metadata

@@ -2,10 +2,12 @@
 
 mod application;
 mod coding;
+mod damage;
 mod segments;
+mod trailer;
+mod watched;
 
 use rayon::prelude::*;
-use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
 
@@ -16,6 +18,7 @@ use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 use segments::{
     BASELINE_FRAME, END, FIRST_RESTART, PROGRESSIVE_FRAME, RESTART_INTERVAL, SCAN, START, Segment, append,
 };
+use watched::Watched;
 
 pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     let fail = |cause| PictureError::damaged(Format::Jpeg, cause);
@@ -46,7 +49,8 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
     }
     let size = [[w1, w0], [h1, h0]].map(|side| u16::from_be_bytes(side).into());
     let mut picture = allocate(Layout::with_channels(size, channels.into(), Depth::U8))?;
-    picture.metadata = application::read(&segments, trailer);
+    picture.metadata = application::read(&segments);
+    trailer::read(&mut picture.metadata, bytes, &segments, trailer);
     picture.origin.jpeg = Coding::read(&segments, components);
 
     // The decoder is strict so that it reports missing pixels; odd metadata must not trouble it.
@@ -81,14 +85,15 @@ pub fn decode_pixels(
     samples: &mut [u8],
 ) -> Result<(), String> {
     let options = DecoderOptions::default().set_strict_mode(true).set_max_width(width).set_max_height(height);
-    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(Watched::new(bytes), options);
     decoder.decode_headers().map_err(|error| error.to_string())?;
     let colour = colour.or(decoder.input_colorspace()).unwrap_or(ColorSpace::RGB);
     decoder.set_options(options.jpeg_set_out_colorspace(colour));
     if decoder.output_buffer_size() != Some(samples.len()) {
         return Err("its headers disagree about its size".into());
     }
-    decoder.decode_into(samples).map_err(|error| error.to_string())
+    decoder.decode_into(samples).map_err(|error| error.to_string())?;
+    Ok(damage::check(bytes, &decoder.into_inner().skipped)?)
 }
 
 /// Each strip is encoded as a JPEG of its own. All use the same tables, so their scans can be joined
@@ -104,6 +109,8 @@ pub fn encode(picture: &mut Picture, quality: Option<u8>) -> Result<Pieces, Stri
 
     let mut header = vec![0xFF, START];
     application::write(&mut picture.metadata, &mut header);
+    let trailer =
+        picture.metadata.trailer.take().map(|trailer| (trailer::announce(&trailer, &mut header), trailer));
     for Segment { marker, data, .. } in split_own(&strips[0])? {
         match marker {
             segments::APP0 => {}
@@ -126,7 +133,11 @@ pub fn encode(picture: &mut Picture, quality: Option<u8>) -> Result<Pieces, Stri
         let coded = split_own(&strip)?.last().map_or(&[][..], |scan| scan.coded);
         Ok([coded, &[0xFF, if index == last { END } else { FIRST_RESTART + (index % 8) as u8 }]].concat())
     });
-    rayon::iter::once(Ok(header)).chain(scans).collect()
+    let mut pieces = rayon::iter::once(Ok(header)).chain(scans).collect::<Result<_, String>>()?;
+    if let Some((index_at, trailer)) = trailer {
+        trailer::write(&trailer, index_at, &mut pieces);
+    }
+    Ok(pieces)
 }
 
 fn split_own(strip: &[u8]) -> Result<Vec<Segment<'_>>, String> {

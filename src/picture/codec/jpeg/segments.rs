@@ -2,6 +2,7 @@
 
 pub const BASELINE_FRAME: u8 = 0xC0;
 pub const PROGRESSIVE_FRAME: u8 = 0xC2;
+pub const HUFFMAN: u8 = 0xC4;
 pub const FIRST_RESTART: u8 = 0xD0;
 pub const START: u8 = 0xD8;
 pub const END: u8 = 0xD9;
@@ -17,13 +18,15 @@ pub const CAPACITY: usize = 65533;
 pub struct Segment<'a> {
     pub marker: u8,
     pub data: &'a [u8],
+    /// Of its data, in the file.
+    pub offset: usize,
     /// The coded pixels that follow a scan's header, restart markers included.
     pub coded: &'a [u8],
 }
 
 impl Segment<'_> {
     pub fn is_frame(&self) -> bool {
-        matches!(self.marker, 0xC0..=0xCF) && !matches!(self.marker, 0xC4 | 0xC8 | 0xCC)
+        matches!(self.marker, 0xC0..=0xCF) && !matches!(self.marker, HUFFMAN | 0xC8 | 0xCC)
     }
 }
 
@@ -37,10 +40,11 @@ pub fn split(file: &[u8]) -> Option<(Vec<Segment<'_>>, &[u8])> {
             return Some((segments, after));
         }
         let (length, after) = after.split_first_chunk()?;
+        let offset = file.len() - after.len();
         let (data, after) =
             after.split_at_checked(usize::from(u16::from_be_bytes(*length)).checked_sub(2)?)?;
         let (coded, after) = after.split_at(if *marker == SCAN { next_marker(after)? } else { 0 });
-        segments.push(Segment { marker: *marker, data, coded });
+        segments.push(Segment { marker: *marker, data, offset, coded });
         rest = after;
     }
 }

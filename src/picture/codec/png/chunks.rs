@@ -2,10 +2,11 @@
 
 use super::{deflate, text};
 use crate::picture::metadata::{Lost, Metadata, Resolution, Unit};
+use crate::picture::{Format, PictureError};
 
 pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// What a file's compressed profiles and text may expand to, together.
-const EXPANDED_BYTES: usize = 64 << 20;
+const EXPANDED_BYTES: usize = 16 << 20;
 const METRES_AN_INCH: f64 = 0.0254;
 
 pub fn chunk(kind: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
@@ -18,24 +19,36 @@ pub fn chunk(kind: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
     bytes
 }
 
-/// `None` if the file ends before its last chunk.
-pub fn read_metadata(file: &[u8]) -> Option<Metadata> {
+/// Takes the first chunk off `rest`: its kind and data, and its checksum.
+fn split_off_chunk<'a>(rest: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+    let length = u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?) as usize;
+    Some((rest.split_off(..length + 4)?, rest.split_off(..4)?))
+}
+
+pub fn read_metadata(file: &[u8]) -> Result<Metadata, PictureError> {
     let (mut metadata, mut allowance) = (Metadata::default(), EXPANDED_BYTES);
-    let mut rest = file.get(SIGNATURE.len()..)?;
+    let mut rest = &file[SIGNATURE.len()..];
     loop {
-        let (length, after) = rest.split_first_chunk()?;
-        let (checked, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize + 4)?;
-        let (checksum, after) = after.split_first_chunk()?;
-        let (kind, data) = checked.split_first_chunk()?;
-        rest = after;
+        let cut_short = || PictureError::damaged(Format::Png, "it ends too early");
+        let (checked, checksum) = split_off_chunk(&mut rest).ok_or_else(cut_short)?;
+        let (kind, data) = checked.split_first_chunk().ok_or_else(cut_short)?;
         match kind {
-            b"IEND" => return Some(metadata),
+            b"IEND" => {
+                metadata.lose_rest_of_file(rest);
+                return Ok(metadata);
+            }
             // These are pixels, or describe how this one file stores them.
             b"IHDR" | b"PLTE" | b"IDAT" | b"tRNS" | b"hIST" | b"iDOT" => {}
             _ => {
                 let intact = crc32fast::hash(checked).to_be_bytes() == *checksum;
                 if !intact || read_chunk(&mut metadata, kind, data, &mut allowance).is_none() {
                     metadata.lose(Lost::DamagedPngChunk(*kind));
+                }
+                if allowance == 0 {
+                    let limit = EXPANDED_BYTES >> 20;
+                    return Err(PictureError::BeyondLimit(format!(
+                        "its compressed metadata is beyond the limit of {limit} MB"
+                    )));
                 }
             }
         }

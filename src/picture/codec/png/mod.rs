@@ -30,8 +30,7 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
     let (colour, bits) = reader.output_color_type();
     let depth = if bits == png::BitDepth::Sixteen { Depth::U16 } else { Depth::U8 };
     let mut picture = allocate(Layout::with_channels(reader.info().size().into(), colour.samples(), depth))?;
-    picture.metadata = chunks::read_metadata(bytes)
-        .ok_or_else(|| PictureError::damaged(Format::Png, "it ends too early"))?;
+    picture.metadata = chunks::read_metadata(bytes)?;
     reader.next_frame(&mut picture.samples).map_err(fail)?;
     picture.samples.par_chunks_mut(1 << 20).for_each(|samples| depth.reorder(samples, true));
 

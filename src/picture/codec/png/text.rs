@@ -66,8 +66,11 @@ pub fn write(metadata: &mut Metadata) -> Result<Vec<Vec<u8>>, String> {
     let name = if metadata.iptc.is_some() { "iptc" } else { "8bim" };
     let resources = metadata.take_resources();
     if !resources.is_empty() {
-        let line = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>() + "\n";
-        let digits: String = resources.chunks(36).map(line).collect();
+        let mut digits = String::new();
+        for line in resources.chunks(36) {
+            let halves = line.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+            digits.extend(halves.filter_map(|half| char::from_digit(half.into(), 16)).chain(['\n']));
+        }
         let text = deflate::compress(format!("\n{name}\n{:8}\n{digits}", resources.len()).as_bytes())?;
         chunks.push(chunk(b"zTXt", &[RAW_PROFILE.as_bytes(), name.as_bytes(), &[0, 0], &text]));
     }

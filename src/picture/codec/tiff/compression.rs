@@ -1,5 +1,8 @@
 //! The ways in which a TIFF's strips and tiles are compressed.
 
+use std::io::Read;
+
+use ruzstd::decoding::StreamingDecoder;
 use weezl::{BitOrder, LzwStatus};
 use zune_core::colorspace::ColorSpace;
 
@@ -15,6 +18,7 @@ pub enum Compression<'a> {
     Jpeg { tables: &'a [u8], to_rgb: bool },
     Deflate,
     PackBits,
+    Zstd,
 }
 
 impl<'a> Compression<'a> {
@@ -26,15 +30,20 @@ impl<'a> Compression<'a> {
             7 => Ok(Self::Jpeg { tables, to_rgb }),
             DEFLATE | 32946 => Ok(Self::Deflate),
             32773 => Ok(Self::PackBits),
+            50000 | 34926 => Ok(Self::Zstd),
             _ => Err(PictureError::unsupported(
-                format!("TIFF compression {code}"),
+                if code == 6 {
+                    "TIFF with old-style JPEG".into()
+                } else {
+                    format!("TIFF compression {code}")
+                },
                 "export with deflate, LZW or none",
             )),
         }
     }
 
-    /// Fills `rows`, which are those of a strip or tile of `size` pixels.
-    pub fn expand(&self, stored: &[u8], size: [usize; 2], rows: &mut [u8]) -> Option<()> {
+    /// Fills `rows`, which are those of a strip or tile of `size` pixels. The data may hold `spare` bytes more.
+    pub fn expand(&self, stored: &[u8], size: [usize; 2], spare: usize, rows: &mut [u8]) -> Option<()> {
         match self {
             Self::None => rows.copy_from_slice(stored.get(..rows.len())?),
             Self::Fax4 => expand_fax(stored, size, rows)?,
@@ -47,7 +56,8 @@ impl<'a> Compression<'a> {
                 };
                 jpeg::decode_pixels(&joined, to_rgb.then_some(ColorSpace::RGB), size, rows).ok()?;
             }
-            Self::Deflate => deflate::decompress_into(stored, rows)?,
+            Self::Deflate => deflate::decompress_into(stored, rows, spare)?,
+            Self::Zstd => expand_zstd(stored, spare, rows)?,
             Self::PackBits => expand_runs(stored, rows)?,
         }
         Some(())
@@ -66,6 +76,16 @@ fn expand_lzw(mut stored: &[u8], mut rows: &mut [u8]) -> Option<()> {
         }
     }
     rows.is_empty().then_some(())
+}
+
+fn expand_zstd(stored: &[u8], spare: usize, rows: &mut [u8]) -> Option<()> {
+    let mut stream = StreamingDecoder::new(stored).ok()?;
+    stream.read_exact(rows).ok()?;
+    std::io::copy(&mut stream.by_ref().take(spare as u64), &mut std::io::sink()).ok()?;
+    let frame = stream.into_frame_decoder();
+    let is_intact =
+        frame.get_checksum_from_data().is_none_or(|sum| Some(sum) == frame.get_calculated_checksum());
+    (frame.is_finished() && is_intact).then_some(())
 }
 
 fn expand_runs(mut stored: &[u8], mut rows: &mut [u8]) -> Option<()> {

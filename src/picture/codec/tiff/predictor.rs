@@ -29,21 +29,24 @@ impl RowCoding {
             _ if self.predictor != HORIZONTAL => {}
             1 => accumulate::<1>(row, self.channels),
             2 => accumulate::<2>(row, self.channels),
-            _ => accumulate::<4>(row, self.channels),
+            4 => accumulate::<4>(row, self.channels),
+            _ => accumulate::<8>(row, self.channels),
         }
     }
 
-    /// From native samples to the file's bytes: floats by their predictor, integers by theirs.
+    /// From native samples to the file's bytes.
     pub fn encode(&self, row: &mut [u8]) {
         if self.predictor == FLOATING_POINT {
             self.depth.reorder(row, true);
             transpose(row, self.depth.bytes());
             return subtract::<1>(row, self.channels);
         }
-        if self.depth == Depth::U8 {
-            subtract::<1>(row, self.channels)
-        } else {
-            subtract::<2>(row, self.channels)
+        match self.depth.bytes() {
+            _ if self.predictor != HORIZONTAL => {}
+            1 => subtract::<1>(row, self.channels),
+            2 => subtract::<2>(row, self.channels),
+            4 => subtract::<4>(row, self.channels),
+            _ => subtract::<8>(row, self.channels),
         }
         self.depth.reorder(row, self.big_endian);
     }
@@ -60,21 +63,21 @@ fn transpose(bytes: &mut [u8], columns: usize) {
 fn accumulate<const N: usize>(row: &mut [u8], channels: usize) {
     let samples = row.as_chunks_mut::<N>().0;
     for at in channels..samples.len() {
-        samples[at] = combine(samples[at], samples[at - channels], u32::wrapping_add);
+        samples[at] = combine(samples[at], samples[at - channels], u64::wrapping_add);
     }
 }
 
 fn subtract<const N: usize>(row: &mut [u8], channels: usize) {
     let samples = row.as_chunks_mut::<N>().0;
     for at in (channels..samples.len()).rev() {
-        samples[at] = combine(samples[at], samples[at - channels], u32::wrapping_sub);
+        samples[at] = combine(samples[at], samples[at - channels], u64::wrapping_sub);
     }
 }
 
 /// Wrapping arithmetic on native integers of `N` bytes.
-fn combine<const N: usize>(one: [u8; N], other: [u8; N], operation: impl Fn(u32, u32) -> u32) -> [u8; N] {
+fn combine<const N: usize>(one: [u8; N], other: [u8; N], operation: impl Fn(u64, u64) -> u64) -> [u8; N] {
     let widen =
-        |sample: [u8; N]| u32::from_ne_bytes(std::array::from_fn(|at| if at < N { sample[at] } else { 0 }));
+        |sample: [u8; N]| u64::from_ne_bytes(std::array::from_fn(|at| if at < N { sample[at] } else { 0 }));
     let result = operation(widen(one), widen(other)).to_ne_bytes();
     std::array::from_fn(|at| result[at])
 }

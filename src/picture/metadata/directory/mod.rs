@@ -1,12 +1,15 @@
 //! TIFF's tree of tagged values, which is also the structure of EXIF.
 
+mod maker_note;
 mod parse;
 mod serialise;
 pub mod tag;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-pub use parse::parse;
+pub use parse::{Chain, parse};
 
 use super::{Resolution, Unit};
 
@@ -59,6 +62,17 @@ impl Directory {
 
     pub fn bytes(&self, tag: u16) -> Option<&[u8]> {
         self.fields.get(&tag).map(|field| &field.bytes[..])
+    }
+
+    /// Where a value lay in the file, unless that was in the directory itself.
+    pub fn place(&self, tag: u16) -> Option<Range<usize>> {
+        self.fields.get(&tag).and_then(|field| field.offset.map(|offset| offset..offset + field.bytes.len()))
+    }
+
+    /// Which is where microscopes' programs describe a stack.
+    pub fn description(&self) -> Cow<'_, str> {
+        let text = self.bytes(tag::DESCRIPTION).unwrap_or_default();
+        String::from_utf8_lossy(text.split(|byte| *byte == 0).next().unwrap_or_default())
     }
 
     /// Unsigned integers; a rational gives its numerator and its denominator.
@@ -120,7 +134,7 @@ fn number_bytes(kind: u16) -> usize {
     if kind == RATIONAL { 4 } else { value_bytes(kind).unwrap_or(1) }
 }
 
-fn number(bytes: &[u8], big_endian: bool) -> u64 {
+pub fn number(bytes: &[u8], big_endian: bool) -> u64 {
     let push = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
     if big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) }
 }

@@ -9,6 +9,7 @@ pub const COMPRESSION: u16 = 259;
 pub const PHOTOMETRIC: u16 = 262;
 pub const FILL_ORDER: u16 = 266;
 pub const DESCRIPTION: u16 = 270;
+pub const MAKE: u16 = 271;
 pub const STRIP_OFFSETS: u16 = 273;
 pub const ORIENTATION: u16 = 274;
 pub const SAMPLES_PER_PIXEL: u16 = 277;
@@ -30,8 +31,13 @@ pub const SUB_IMAGES: u16 = 330;
 pub const EXTRA_SAMPLES: u16 = 338;
 pub const SAMPLE_FORMAT: u16 = 339;
 pub const JPEG_TABLES: u16 = 347;
+pub const YCBCR_COEFFICIENTS: u16 = 529;
+pub const YCBCR_SUBSAMPLING: u16 = 530;
+pub const REFERENCE_BLACK_WHITE: u16 = 532;
 pub const XMP: u16 = 700;
+pub const IMAGE_DEPTH: u16 = 32997;
 pub const COPYRIGHT: u16 = 33432;
+pub const METAMORPH_PLANES: u16 = 33629;
 pub const IPTC: u16 = 33723;
 pub const PHOTOSHOP: u16 = 34377;
 pub const EXIF: u16 = 34665;
@@ -45,6 +51,13 @@ pub const PIXEL_WIDTH: u16 = 40962;
 pub const PIXEL_HEIGHT: u16 = 40963;
 pub const INTEROPERABILITY: u16 = 40965;
 pub const DNG_VERSION: u16 = 50706;
+pub const IMAGEJ_COUNTS: u16 = 50838;
+pub const IMAGEJ: u16 = 50839;
+
+/// MetaMorph's and Zeiss's tags, whose values point to other places in their file.
+pub fn is_tied_to_its_file(tag: u16) -> bool {
+    matches!(tag, 33628..=33631 | 34412)
+}
 
 /// Whether a tag says how one file stores its pixels, and so must not be copied to another.
 pub fn is_structural(tag: u16) -> bool {

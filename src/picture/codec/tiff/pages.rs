@@ -1,0 +1,139 @@
+//! Finds the pictures among a TIFF's directories: one, or the frames of a stack.
+
+use std::collections::HashSet;
+
+use super::read::decode_page;
+use crate::picture::codec::Allocate;
+use crate::picture::metadata::directory::{Chain, Directory, tag};
+use crate::picture::{Format, MOST_FRAMES, Picture, PictureError, Store};
+
+/// The subfile types of a reduced copy and of a mask.
+const NOT_A_PAGE: u64 = 0b101;
+/// The photometric interpretations of a sensor's mosaic and of linear RAW.
+const RAW_COLOUR: [u64; 2] = [32803, 34892];
+/// Blank tiles may share their data, but a small file must not decode to a huge stack that way.
+const MOST_REUSE: u64 = 16;
+
+pub struct Pages {
+    /// Where the chain stands before each page.
+    places: Vec<Chain>,
+    /// Frames whose pixels follow each other under one directory; otherwise 1.
+    slices: usize,
+    pub(super) has_previews: bool,
+    pub(super) is_broken: bool,
+    pub(super) is_imagej: bool,
+}
+
+impl Pages {
+    pub fn find(file: &Store) -> Result<Self, PictureError> {
+        let fail = |cause: &str| PictureError::damaged(Format::Tiff, cause);
+        let start = Chain::new(file).ok_or_else(|| fail("it ends too early"))?;
+        let first = start.clone().next(file).ok_or_else(|| fail("its directory cannot be read"))?;
+        let is_page = |each: &Directory| each.number(tag::SUBFILE_TYPE).unwrap_or(0) & NOT_A_PAGE == 0;
+        let area = |each: &Directory| {
+            [tag::WIDTH, tag::HEIGHT]
+                .map(|side| each.number(side).unwrap_or(0) as f64)
+                .iter()
+                .product::<f64>()
+        };
+        // A RAW file's first directory is a preview, with the sensor's data below it.
+        if first.has(tag::SUB_IMAGES) && !is_page(&first) {
+            return Err(PictureError::Raw);
+        }
+
+        let (mut chain, mut seen, mut places, mut stored) = (start.clone(), HashSet::new(), Vec::new(), 0u64);
+        let mut is_broken = false;
+        while !chain.has_ended() && seen.insert(chain.at) {
+            check_count(seen.len())?;
+            let place = chain.clone();
+            let Some(each) = chain.next(file) else {
+                is_broken = true;
+                break;
+            };
+            if each.has(tag::DNG_VERSION)
+                || each.number(tag::PHOTOMETRIC).is_some_and(|kind| RAW_COLOUR.contains(&kind))
+            {
+                return Err(PictureError::Raw);
+            }
+            // Cameras add a thumbnail without marking it as one.
+            let is_second_and_last = seen.len() == 2 && chain.has_ended();
+            let is_thumbnail =
+                is_second_and_last && first.has(tag::MAKE) && 16.0 * area(&each) <= area(&first);
+            if is_page(&each) && !is_thumbnail {
+                places.push(place);
+                let lengths =
+                    [tag::STRIP_BYTE_COUNTS, tag::TILE_BYTE_COUNTS].map(|tag| each.numbers(tag)).concat();
+                stored = lengths.iter().fold(stored, |sum, length| sum + length.min(&(file.length() as u64)));
+            }
+        }
+        let has_previews = seen.len() - usize::from(is_broken) > places.len().max(1);
+        if places.is_empty() {
+            places.push(start);
+        }
+        let (is_imagej, declared) =
+            (first.description().starts_with("ImageJ="), declared_frames(&first, area(&first)));
+        let slices = if places.len() == 1 && is_plain(&first) { declared.max(1) } else { 1 };
+        check_count(slices)?;
+        if is_broken && places.len() > 1
+            || slices == 1 && places.len() > 1 && declared > places.len() && is_imagej
+        {
+            return Err(fail(&format!("the pages after the first {} are missing", places.len())));
+        } else if first.number(tag::IMAGE_DEPTH).is_some_and(|depth| depth > 1) {
+            return Err(PictureError::unsupported(
+                "TIFF with a volume in one page",
+                "save it as a page a slice",
+            ));
+        } else if stored > MOST_REUSE * file.length() as u64 {
+            let cause =
+                format!("its strips or tiles are beyond the limit of {MOST_REUSE} uses of the same data");
+            return Err(PictureError::BeyondLimit(cause));
+        }
+        Ok(Self { places, slices, has_previews, is_broken: is_broken && slices == 1, is_imagej })
+    }
+
+    pub fn count(&self) -> usize {
+        self.places.len() * self.slices
+    }
+
+    pub fn decode(
+        &self,
+        file: &Store,
+        index: usize,
+        allocate: &mut Allocate,
+    ) -> Result<Picture, PictureError> {
+        let (mut chain, slice) = (self.places[index / self.slices].clone(), index % self.slices);
+        let mut page = chain.next(file).ok_or(PictureError::Changed)?;
+        if slice > 0 {
+            // The description and ImageJ's labels speak of the whole stack, and belong to its first page.
+            page.fields.retain(|tag, _| !matches!(*tag, tag::DESCRIPTION | tag::IMAGEJ_COUNTS | tag::IMAGEJ));
+        }
+        decode_page(file, &page, slice, self, allocate)
+    }
+}
+
+fn check_count(frames: usize) -> Result<(), PictureError> {
+    match frames > MOST_FRAMES {
+        true => Err(PictureError::BeyondLimit(format!("it is beyond the limit of {MOST_FRAMES} frames"))),
+        false => Ok(()),
+    }
+}
+
+/// Whether more frames could follow its pixels.
+fn is_plain(page: &Directory) -> bool {
+    page.number(tag::COMPRESSION).unwrap_or(1) == 1 && page.has(tag::STRIP_OFFSETS)
+}
+
+/// As ImageJ, tifffile and MetaMorph state it when they write one directory for a whole stack; else 0.
+fn declared_frames(page: &Directory, area: f64) -> usize {
+    let description = page.description();
+    let imagej = || description.lines().find_map(|line| line.strip_prefix("images=")?.trim().parse().ok());
+    let tifffile = || {
+        let json = serde_json::from_str::<serde_json::Value>(&description)
+            .ok()
+            .filter(|json| json["truncated"] == true)?;
+        let samples: f64 = json["shape"].as_array()?.iter().filter_map(|length| length.as_f64()).product();
+        Some((samples / area / page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1) as f64) as usize)
+    };
+    let metamorph = page.bytes(tag::METAMORPH_PLANES).map(|planes| planes.len() / 8);
+    description.starts_with("ImageJ=").then(imagej).flatten().or_else(tifffile).or(metamorph).unwrap_or(0)
+}
