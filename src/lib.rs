@@ -17,7 +17,8 @@
 //! | RGB pixels | [`Denoiser::denoise`] |
 //! | Buffers of your own, with strides, grey or alpha | [`Denoiser::denoise_into`] |
 //!
-//! Each gives the pixels that the command line gives. [`Settings::crop`] asks for one region only.
+//! Each gives the pixels that the command line gives. [`Settings::crop`] asks for one region only,
+//! and [`Settings::upscale`] for a larger picture.
 
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "default"), allow(unused, reason = "shared parts serve features that are off"))]
@@ -40,6 +41,7 @@ mod score;
 mod squares;
 #[cfg(feature = "tune")]
 mod train;
+mod upscale;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -49,5 +51,5 @@ pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Range, Sample, Settin
 pub use error::Error;
 pub use library::{Channels, Pixels};
 pub use model::Model;
-pub use picture::{Crop, Format};
+pub use picture::{Crop, Format, Scale};
 pub use restore::FileOptions;

@@ -183,3 +183,28 @@ fn noise_never_writes_to_its_input() {
     assert_fails(d4r(folder.path(), "noise in.png ./in.png --sigma 10"), 2, &["in.png", "input"]);
     assert_eq!(image::open(folder.path().join("in.png")).unwrap().into_rgb8(), ramp(8, 8));
 }
+
+#[test]
+fn an_upscale_is_scored_against_the_picture_that_was_shrunk() {
+    use image::imageops::{FilterType::CatmullRom, crop_imm, resize};
+
+    let folder = tempdir().unwrap();
+    let whole = image::open(golden::repository_path("samples/coffee.png"))
+        .unwrap()
+        .thumbnail_exact(150, 100)
+        .into_rgb8();
+    whole.save(folder.path().join("a.png")).unwrap();
+    // The last column and two rows are beyond the small picture.
+    let clean = crop_imm(&whole, 30, 10, 96, 63).to_image();
+    let plain = resize(&resize(&clean, 32, 21, CatmullRom), 96, 63, CatmullRom);
+    let errors = plain.iter().zip(clean.iter()).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2));
+    let expected = 10.0 * (255.0 * 255.0 * clean.len() as f64 / errors.sum::<f64>()).log10();
+
+    let [lossless, jpeg] =
+        ["", "--quality 30"].map(|more| eval(folder.path(), &format!("--scale 3 --crop 97x65+30+10 {more}")));
+    let score = |report: &Value, name: &str| report["mean"][name].as_f64().unwrap();
+    assert!((score(&lossless, "noisy_psnr") - expected).abs() < 0.01, "{lossless} against {expected}");
+    assert!(score(&lossless, "psnr") > expected && score(&jpeg, "noisy_psnr") < expected - 1.0);
+    assert_eq!([&jpeg["scale"], &jpeg["quality"]], [3.0, 30.0]);
+    assert_fails(d4r(folder.path(), "eval . --scale 2 --sigma 5"), 2, &["--sigma"]);
+}

@@ -9,6 +9,7 @@ use super::memory::Budget;
 use super::{Done, Job, Recipe};
 use crate::Error;
 use crate::denoise::JobError;
+use crate::engine::{Sink, Source};
 use crate::model::Task;
 use crate::picture::FileError;
 use crate::restore::restore_encoded;
@@ -46,16 +47,13 @@ impl Worker<'_> {
             }
             _claim = self.pixel_budget.claim(bytes);
         };
-        // The turn is given up before encoding, so that the devices can close meanwhile.
-        let (mut turn, mut device) = (Some(turn), None);
-        let result =
-            restore_encoded((bytes, output.path()), settings, options, &mut admit, &mut |source, sink| {
-                // Restoring a RAW file may be only the first of a picture's jobs.
-                let is_last = source.task() != Task::Raw;
-                let turn = if is_last { turn.take() } else { turn.clone() }.expect("the last job runs once");
-                device = Some(turn.run(source, sink, &mut |share| progress(share * NETWORK_SHARE))?);
-                Ok(())
-            });
+        let mut device = None;
+        let used = &mut device;
+        let run = move |source: &dyn Source, sink: &mut dyn Sink| {
+            *used = Some(turn.run(source, sink, &mut |share| progress(share * NETWORK_SHARE))?);
+            Ok(())
+        };
+        let result = restore_encoded((bytes, output.path()), settings, options, &mut admit, run);
         let (pieces, summary) = match result {
             Err(JobError::Engine(Error::Cancelled)) => return Ok(None),
             result => result.map_err(|cause| input.error(cause))?,

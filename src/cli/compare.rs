@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Outcome {
         )));
     }
     let job = single_job(&args.input, &args.output)?;
-    let (settings, max_pixels) = (args.treatment.settings(), args.treatment.max_pixels());
+    let (settings, max_pixels) = (args.treatment.settings(None)?, args.treatment.max_pixels());
     let model = args.model.load(Task::Denoise)?;
     let fail = |cause: PictureError| job.input.error(cause);
     let mut picture = Picture::decode(

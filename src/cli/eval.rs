@@ -11,22 +11,34 @@ use super::noise::with_noise;
 use super::progress::Progress;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg, RangeArg, parse_sigma};
+use super::upscale::parse_factor;
 use crate::denoise::JobError;
 use crate::model::Task;
-use crate::picture::{Depth, FileError, Picture};
+use crate::picture::{Crop, Depth, FileError, Picture};
 use crate::restore::restore_picture;
-use crate::score::{self, Pair};
-use crate::{Denoiser, Range, Settings};
+use crate::score::{self, Pair, Shrinking};
+use crate::{Denoiser, Range, Scale, Settings};
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = "Examples:\n  d4r eval pairs/\n  d4r eval kodak24/ --sigma 25 --model fast --json")]
+#[command(
+    after_help = "Examples:\n  d4r eval pairs/\n  d4r eval kodak24/ --sigma 25 --model fast --json\n  d4r eval kodak24/ --scale 2 --quality 50"
+)]
 pub struct Args {
-    /// Pairs of NAME.noisy.* and NAME.clean.*, or with --sigma clean pictures
+    /// Pairs of NAME.noisy.* and NAME.clean.*, or with --sigma or --scale clean pictures
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// Add Gaussian noise of this deviation (0..255 scale) to clean pictures; the model is not told
     #[arg(long, value_name = "N", value_parser = parse_sigma)]
     sigma: Option<f32>,
+    /// Shrink clean pictures by this factor, and score their upscaling
+    #[arg(long, value_name = "1..4", value_parser = parse_factor, conflicts_with = "sigma")]
+    scale: Option<f64>,
+    /// With --scale: store the small pictures as JPEGs of this quality
+    #[arg(long, value_name = "1..100", requires = "scale", value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: Option<u8>,
+    /// With --scale: take only this part of each clean picture
+    #[arg(long, value_name = "WxH+X+Y", requires = "scale")]
+    crop: Option<Crop>,
     #[command(flatten)]
     model: ModelArg,
     #[command(flatten)]
@@ -44,6 +56,8 @@ struct Report {
     model: String,
     device: String,
     sigma: Option<f32>,
+    scale: Option<f64>,
+    quality: Option<u8>,
     pictures: Vec<Scored>,
     mean: Scores,
 }
@@ -66,16 +80,22 @@ struct Scores {
 enum Case {
     Pair(Pair),
     Synthetic { clean: PathBuf, sigma: f32, seed: u64 },
+    Shrunk { clean: PathBuf, shrinking: Shrinking },
 }
 
 impl Case {
     fn find(args: &Args) -> Result<Vec<Self>, Failure> {
+        if let Some(factor) = args.scale {
+            let shrinking = Shrinking { factor, quality: args.quality, crop: args.crop };
+            let paths = score::find_clean(&args.folder)?.into_iter();
+            return Ok(paths.map(|clean| Self::Shrunk { clean, shrinking }).collect());
+        }
         let Some(sigma) = args.sigma else {
             return match score::find_pairs(&args.folder) {
                 Ok(pairs) => Ok(pairs.into_iter().map(Self::Pair).collect()),
-                Err(error) if args.folder.is_dir() => {
-                    Err(Failure::Failed(format!("{error}; to score clean pictures alone, give --sigma")))
-                }
+                Err(error) if args.folder.is_dir() => Err(Failure::Failed(format!(
+                    "{error}; to score clean pictures alone, give --sigma or --scale"
+                ))),
                 Err(error) => Err(error.into()),
             };
         };
@@ -86,7 +106,9 @@ impl Case {
     fn name(&self) -> String {
         match self {
             Self::Pair(pair) => pair.name.clone(),
-            Self::Synthetic { clean, .. } => clean.file_name().unwrap_or_default().display().to_string(),
+            Self::Synthetic { clean, .. } | Self::Shrunk { clean, .. } => {
+                clean.file_name().unwrap_or_default().display().to_string()
+            }
         }
     }
 
@@ -96,8 +118,9 @@ impl Case {
         range: Range,
         progress: impl Fn(f32),
     ) -> Result<Scores, FileError> {
+        let settings = Settings { range, ..Settings::default() };
         match self {
-            Self::Pair(pair) => score_pair(pair.read()?, denoiser, range, progress)
+            Self::Pair(pair) => score_pair(pair.read()?, denoiser, settings, progress)
                 .map_err(|error| FileError::new(&pair.noisy, error)),
             Self::Synthetic { clean: path, sigma, seed } => {
                 let picture = score::read_finite(path)?;
@@ -106,8 +129,14 @@ impl Case {
                 let score = || {
                     let (mut noisy, clean) = (picture.in_floats(false)?, picture.in_floats(false)?);
                     noisy.set_rgb(&with_noise(&clean, *sigma, *seed));
-                    score_pair([noisy, clean], denoiser, range, progress)
+                    score_pair([noisy, clean], denoiser, Settings { range, ..settings }, progress)
                 };
+                score().map_err(|error| FileError::new(path, error))
+            }
+            Self::Shrunk { clean: path, shrinking } => {
+                let picture = score::read_finite(path)?;
+                let settings = Settings { upscale: Some(Scale::By(shrinking.factor)), ..settings };
+                let score = || score_pair(shrinking.pair(picture)?, denoiser, settings, progress);
                 score().map_err(|error| FileError::new(path, error))
             }
         }
@@ -118,17 +147,18 @@ impl Case {
 fn score_pair(
     [noisy, clean]: [Picture; 2],
     denoiser: &mut Denoiser,
-    range: Range,
+    settings: Settings,
     progress: impl Fn(f32),
 ) -> Result<Scores, JobError> {
-    let (size, before) = (noisy.size(), noisy.in_floats(noisy.linear)?);
+    let size = clean.size();
     let mut progress = |share| {
         progress(share);
         ControlFlow::Continue(())
     };
-    let settings = Settings { range, ..Settings::default() };
-    let (after, summary) =
-        restore_picture(noisy, Depth::F32, &settings, &mut denoiser.runner(&mut progress))?;
+    let run = &mut denoiser.runner(&mut progress);
+    let untreated = Settings { strength: 0.0, ..settings.clone() };
+    let (before, _) = restore_picture(noisy.in_floats(noisy.linear)?, Depth::F32, &untreated, run)?;
+    let (after, summary) = restore_picture(noisy, Depth::F32, &settings, run)?;
     let clean = summary.look.show(clean.view())?;
     let score = |picture: Picture| {
         summary.look.show(picture.view()).map(|mut rgb| {
@@ -142,8 +172,9 @@ fn score_pair(
 
 pub fn run(args: &Args) -> Outcome {
     let cases = Case::find(args)?;
-    let model = args.model.load(Task::Denoise)?;
-    let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
+    let task = if args.scale.is_some() { Task::Upscale } else { Task::Denoise };
+    let model = args.model.load(task)?;
+    let mut denoiser = Denoiser::open_for(&model, task, &args.engine.options(args.device.device))?;
     let progress = Progress::new(false);
     let mut pictures = Vec::new();
     for case in &cases {
@@ -164,7 +195,15 @@ pub fn run(args: &Args) -> Outcome {
         noisy_ssim: mean(|scores| scores.noisy_ssim),
     };
     let (model, device) = (model.name().to_owned(), denoiser.device().to_string());
-    args.json.print(&Report { model, device, sigma: args.sigma, pictures, mean })
+    args.json.print(&Report {
+        model,
+        device,
+        sigma: args.sigma,
+        scale: args.scale,
+        quality: args.quality,
+        pictures,
+        mean,
+    })
 }
 
 impl Printed for Report {
@@ -173,7 +212,8 @@ impl Printed for Report {
         let pictures = self.pictures.iter().map(|picture| (&picture.name, &picture.scores));
         let rows: Vec<_> = pictures.chain([(&mean, &self.mean)]).collect();
         let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-        writeln!(out, "{:width$}  noisy dB  noisy SSIM  PSNR dB    SSIM", "picture")?;
+        let before = if self.scale.is_some() { "plain" } else { "noisy" };
+        writeln!(out, "{:width$}  {before} dB  {before} SSIM  PSNR dB    SSIM", "picture")?;
         rows.iter().try_for_each(|(name, Scores { psnr, ssim, noisy_psnr, noisy_ssim })| {
             writeln!(out, "{name:width$}  {noisy_psnr:8.2}  {noisy_ssim:10.4}  {psnr:7.2}  {ssim:6.4}")
         })

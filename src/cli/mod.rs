@@ -15,6 +15,7 @@ mod report;
 mod shared_args;
 #[cfg(feature = "tune")]
 mod tune;
+mod upscale;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ Examples:
   d4r denoise noisy.jpg
   d4r denoise *.jpg clean/
   d4r denoise photos clean --recursive
+  d4r upscale small.jpg --scale 3
   d4r compare noisy.jpg before-after.html
 
 Exit status: 0 all done, 1 something failed, 2 wrong usage.";
@@ -48,7 +50,10 @@ struct Cli {
 #[derive(Subcommand, Debug)]
 enum Command {
     /// Denoise a picture, or a folder of them
+    #[command(after_help = denoise::EXAMPLES, override_usage = denoise::usage("denoise"))]
     Denoise(denoise::Args),
+    /// Enlarge and repair a picture, or a folder of them
+    Upscale(upscale::Args),
     /// Measure throughput
     Bench(bench::Args),
     /// Score a model with PSNR and SSIM
@@ -77,7 +82,8 @@ pub fn main() -> ExitCode {
         let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
     }
     let outcome = match &cli.command {
-        Command::Denoise(args) => denoise::run(args),
+        Command::Denoise(args) => denoise::run(args, None),
+        Command::Upscale(args) => upscale::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Compare(args) => compare::run(args),

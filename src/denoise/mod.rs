@@ -14,7 +14,9 @@ pub mod tile_rows;
 
 use rayon::prelude::*;
 
-pub use look::Look;
+pub use curve::Curve;
+pub use look::{Look, is_neutral};
+pub use source::show_row;
 pub use summary::Summary;
 
 use crate::backend::Rect;
@@ -52,7 +54,7 @@ pub fn denoise(
     }
 
     let (curve, result_depth) = (&look.fit.curve, clean.layout.depth);
-    let (hint, mix) = (look.hint(settings.sigma), settings.mix(look::is_neutral(shown)));
+    let (hint, mix) = (look.hint(settings.sigma), settings.mix(is_neutral(shown)));
     let source = NoisySource { picture: shown, curve, result_depth, hint, mix };
     tile_rows::prepare(noisy.layout.bytes());
     let mut fill = |area: Crop, mut clean: ViewMut| -> Result<(), Error> {
@@ -96,9 +98,7 @@ impl Look {
         let covered = picture.with_hidden_covered()?;
         let (shown, [width, height]) = (covered.as_ref().map_or(picture, Raster::view), picture.size());
         let mut rgb = vec![[0.0; 3]; width * height];
-        rgb.par_chunks_mut(width)
-            .enumerate()
-            .for_each(|(y, row)| source::show_row(shown, y, &self.fit.curve, row));
+        rgb.par_chunks_mut(width).enumerate().for_each(|(y, row)| show_row(shown, y, &self.fit.curve, row));
         Ok(rgb.into_flattened())
     }
 }

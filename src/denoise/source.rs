@@ -71,6 +71,10 @@ fn spread<const N: usize>(layout: &Layout, pixels: &[u8], rgb: &mut [u8]) {
 
 /// One row as the network sees it.
 pub fn show_row(picture: View, y: usize, curve: &Curve, rgb: &mut [[f32; 3]]) {
+    let layout = picture.layout;
+    if curve.is_identity() && layout.channels() == 3 && matches!(layout.depth, Depth::U8 | Depth::U16) {
+        return layout.depth.load(picture.row(y), rgb.as_flattened_mut());
+    }
     for (rgb, colour) in rgb.iter_mut().zip(picture.colours(y).chunks_exact(picture.layout.colours())) {
         *rgb = match *colour {
             [red, green, blue] => [curve.forward(red, 0), curve.forward(green, 1), curve.forward(blue, 2)],

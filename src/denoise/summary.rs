@@ -23,7 +23,7 @@ pub struct Summary {
     pub size: [usize; 2],
     /// The noise's deviation in the whole input, on the scale of [`Settings::sigma`].
     pub noise: f32,
-    /// The RMS of the change, on the same scale.
+    /// The RMS of the change, on the same scale. For an upscale, the change from plain Catmull-Rom.
     pub removed: f32,
     /// For people to read: what had to be repaired, and what the output could not hold.
     pub warnings: Vec<String>,
@@ -40,7 +40,9 @@ impl Summary {
     /// Whether less than half of the noise went, or too little to see, although all was asked for.
     pub(crate) fn needs_advice(&self, settings: &Settings) -> bool {
         let is_held_back = settings.strength < 1.0 || settings.luma < 1.0 || settings.chroma < 1.0;
-        !is_held_back && self.removed < (self.noise / 2.0).max(self.look.as_sigma(1.0 / 255.0))
+        settings.upscale.is_none()
+            && !is_held_back
+            && self.removed < (self.noise / 2.0).max(self.look.as_sigma(1.0 / 255.0))
     }
 
     /// A sigma that removes clearly more than these settings did.

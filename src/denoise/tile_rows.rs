@@ -18,14 +18,23 @@ pub fn prepare(bytes: usize) -> Option<&'static rayon::ThreadPool> {
     (bytes > TASK_BYTES).then(|| THREADS.as_ref())?
 }
 
-pub fn for_each(mut tile: ViewMut, each: impl Fn(usize, &mut [u8]) + Sync) {
-    let (layout, each) = (tile.layout, |(y, row)| each(y, row));
+pub fn for_each(tile: ViewMut, each: impl Fn(usize, &mut [u8]) + Sync) {
+    for_each_with(tile, || (), |(), y, row| each(y, row));
+}
+
+/// Each run of rows gets a `scratch` of its own.
+pub fn for_each_with<S>(
+    mut tile: ViewMut,
+    scratch: impl Fn() -> S + Sync,
+    each: impl Fn(&mut S, usize, &mut [u8]) + Sync,
+) {
+    let (layout, each) = (tile.layout, |scratch: &mut S, (y, row): (_, &mut [u8])| each(scratch, y, row));
     let rows = tile.rows_mut();
     match prepare(layout.bytes()) {
-        Some(threads) => {
-            threads.install(|| rows.with_min_len(TASK_BYTES.div_ceil(layout.row_bytes())).for_each(each))
-        }
+        Some(threads) => threads.install(|| {
+            rows.with_min_len(TASK_BYTES.div_ceil(layout.row_bytes())).for_each_init(&scratch, each)
+        }),
         // Rows that cannot be split stay on this thread.
-        None => rows.with_min_len(layout.height).for_each(each),
+        None => rows.with_min_len(layout.height).for_each_init(&scratch, each),
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Crop, Error};
+use crate::model::Task;
+use crate::{Crop, Error, Scale};
 
 /// Where the network runs. Parses from and prints as `auto`, `cpu`, `vulkan[:N]`, `cuda[:N]` or `metal`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -145,6 +146,10 @@ pub struct Settings {
     pub range: Range,
     /// Whether the samples are linear.
     pub transfer: Transfer,
+    /// Enlarges the picture as it is repaired, with an upscaling model. [`crop`](Self::crop) is then a part
+    /// of the enlarged picture, a [`strength`](Self::strength) of 0 gives plain Catmull-Rom, and there can
+    /// be no [`sigma`](Self::sigma). [`Scale`] has an example.
+    pub upscale: Option<Scale>,
 }
 
 impl Default for Settings {
@@ -157,6 +162,7 @@ impl Default for Settings {
             crop: None,
             range: Range::Auto,
             transfer: Transfer::Auto,
+            upscale: None,
         }
     }
 }
@@ -173,8 +179,21 @@ impl Settings {
             Some((name, value, most)) => {
                 Err(Error::Input(format!("{name} is {value}, expected 0 to {most}")))
             }
+            None if self.sigma.is_some() && self.upscale.is_some() => {
+                Err(Error::Input("upscaling takes no sigma: to remove more noise, denoise first".into()))
+            }
             None => Ok(()),
         }
+    }
+
+    /// For a picture that is not RAW.
+    pub(crate) fn task(&self) -> Task {
+        if self.upscale.is_some() { Task::Upscale } else { Task::Denoise }
+    }
+
+    /// The whole result's size for an upright picture of this size.
+    pub(crate) fn whole_size(&self, size: [usize; 2]) -> Result<[usize; 2], Error> {
+        self.upscale.map_or(Ok(size), |scale| scale.apply(size))
     }
 
     pub(crate) fn changes_pixels(&self) -> bool {

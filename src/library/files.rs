@@ -48,7 +48,7 @@ impl Denoiser {
             settings,
             options,
             &mut |_, _| (),
-            &mut self.runner(&mut progress),
+            self.runner(&mut progress),
         )
         .map_err(|error| named(error, input))?;
         write_atomically(output, &pieces)?;
@@ -77,7 +77,7 @@ impl Denoiser {
     ) -> Result<(Vec<u8>, Summary), Error> {
         options.check(None)?;
         let (pieces, summary) =
-            restore_encoded((file, None), settings, options, &mut |_, _| (), &mut self.runner(&mut progress))
+            restore_encoded((file, None), settings, options, &mut |_, _| (), self.runner(&mut progress))
                 .map_err(|error| named(error, Path::new("the picture")))?;
         Ok((pieces.concat(), summary))
     }

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::denoise::{JobError, denoise};
 use crate::picture::{Alpha, Crop, Depth, Layout, Raster, View, ViewMut};
+use crate::upscale::upscale;
 use crate::{Denoiser, Error, Sample, Settings, Summary};
 
 /// The samples of one pixel, in their order. [`Denoiser::denoise_into`] has an example.
@@ -86,20 +87,21 @@ impl<B> Pixels<B> {
 }
 
 impl<'a, S: Sample> Pixels<&'a [S]> {
-    /// The pixels, and the area of them that `crop` asks for.
-    fn open(self, crop: Option<Crop>) -> Result<(View<'a>, Crop), Error> {
+    /// The pixels, and the area of the whole result that is asked for.
+    fn open(self, settings: &Settings) -> Result<(View<'a>, Crop), Error> {
         let (layout, stride) = self.arrangement()?;
         let view = Raster { layout, stride, bytes: bytemuck::cast_slice(self.samples) };
         if let Some([x, y]) = view.first_non_finite() {
             return Err(Error::Input(format!("the pixel at {x},{y} is not finite")));
         }
-        Ok((view, Crop::within(crop, self.size).map_err(|error| Error::Input(error.to_string()))?))
+        let area = Crop::within(settings.crop, settings.whole_size(self.size)?);
+        Ok((view, area.map_err(|error| Error::Input(error.to_string()))?))
     }
 }
 
 impl Denoiser {
     /// Denoises `width * height` pixels of interleaved RGB. The result has the size of
-    /// [`Settings::crop`], if there is one. The [crate's page](crate) has an example.
+    /// [`Settings::crop`] or [`Settings::upscale`], if there is one. The [crate's page](crate) has an example.
     pub fn denoise<S: Sample>(
         &mut self,
         rgb: &[S],
@@ -111,7 +113,8 @@ impl Denoiser {
     }
 
     /// Like [`denoise`](Self::denoise). `progress` gets the share done, from 0 to 1, and may
-    /// break to end the call with [`Error::Cancelled`]. The share starts again after a step down.
+    /// break to end the call with [`Error::Cancelled`]. The share starts again after a step down,
+    /// and after the enlarging of alpha.
     ///
     /// ```
     /// # use d4r::{Denoiser, DeviceOptions, Error, Model, Settings};
@@ -132,8 +135,8 @@ impl Denoiser {
         if width.checked_mul(height).and_then(|pixels| pixels.checked_mul(3)) != Some(rgb.len()) {
             return Err(Error::Input(format!("{} samples are not {width}x{height} RGB pixels", rgb.len())));
         }
-        let (noisy, area) = Pixels::new(rgb, width, height, Channels::Rgb).open(settings.crop)?;
-        let layout = noisy.part(area).layout;
+        let (noisy, area) = Pixels::new(rgb, width, height, Channels::Rgb).open(settings)?;
+        let layout = Layout { width: area.size[0], height: area.size[1], ..noisy.layout };
         let mut clean: Vec<S> = bytemuck::zeroed_vec(3 * layout.width * layout.height);
         let result = Raster::packed(layout, bytemuck::cast_slice_mut(&mut clean));
         self.denoise_raster(noisy, (area, result), settings, &mut progress)?;
@@ -141,8 +144,9 @@ impl Denoiser {
     }
 
     /// Denoises from one of the caller's buffers into another, which has the same [`Channels`], and the
-    /// size of [`Settings::crop`] or else of `noisy`. Alpha is copied, and so is the colour under zero
-    /// alpha. `progress` is as for [`denoise_with_progress`](Self::denoise_with_progress).
+    /// size of [`Settings::crop`] or [`Settings::upscale`], or else of `noisy`. Unless it is enlarged, alpha is
+    /// copied, and so is the colour under zero alpha.
+    /// `progress` is as for [`denoise_with_progress`](Self::denoise_with_progress).
     ///
     /// ```
     /// use d4r::{Channels, Crop, Denoiser, DeviceOptions, Model, Pixels, Settings};
@@ -167,7 +171,7 @@ impl Denoiser {
         settings: &Settings,
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        let (view, area) = noisy.open(settings.crop)?;
+        let (view, area) = noisy.open(settings)?;
         if (clean.size, clean.channels) != (area.size, noisy.channels) {
             let describe = |[width, height]: [usize; 2], channels| format!("{width}x{height} {channels:?}");
             let (needed, given) = (describe(area.size, noisy.channels), describe(clean.size, clean.channels));
@@ -185,16 +189,19 @@ impl Denoiser {
         settings: &Settings,
         progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        // The network fills an opaque picture by itself.
-        if noisy.layout.has_alpha() || !settings.changes_pixels() {
-            clean.copy_from(noisy.part(area));
-        }
-        let linear = settings.transfer.is_linear(false);
-        denoise(noisy, linear, (area, clean), settings, &mut self.runner(progress)).map_err(|error| {
-            match error {
-                JobError::Engine(error) => error,
-                JobError::Picture(error) => Error::Input(error.to_string()),
+        let (linear, run) = (settings.transfer.is_linear(false), &mut self.runner(progress));
+        let summary = if let Some(scale) = settings.upscale {
+            upscale(noisy, linear, scale.apply(noisy.size())?, (area, clean), settings, run)
+        } else {
+            // The network fills an opaque picture by itself.
+            if noisy.layout.has_alpha() || !settings.changes_pixels() {
+                clean.copy_from(noisy.part(area));
             }
+            denoise(noisy, linear, (area, clean), settings, run)
+        };
+        summary.map_err(|error| match error {
+            JobError::Engine(error) => error,
+            JobError::Picture(error) => Error::Input(error.to_string()),
         })
     }
 }

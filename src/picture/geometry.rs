@@ -98,6 +98,20 @@ impl Orientation {
     }
 }
 
+/// `area` of a plane that is enlarged to `size` by repeating samples, since depths and labels must not be blended.
+fn nearest(plane: View, size: [usize; 2], area: Crop) -> Result<Raster, PictureError> {
+    let layout = Layout { width: area.size[0], height: area.size[1], ..plane.layout };
+    let (mut large, bytes) = (Raster::packed(layout, Buffer::zeroed(layout.bytes())?), layout.pixel_bytes());
+    let small =
+        |at: usize, axis: usize| (2 * (area.origin[axis] + at) + 1) * plane.size()[axis] / (2 * size[axis]);
+    large.rows_mut().for_each(|(y, row)| {
+        for (x, pixel) in row.chunks_exact_mut(bytes).enumerate() {
+            pixel.copy_from_slice(&plane.row(small(y, 1))[small(x, 0) * bytes..][..bytes]);
+        }
+    });
+    Ok(large)
+}
+
 impl Picture {
     /// Width and height when the picture is upright.
     pub fn shown_size(&self) -> [usize; 2] {
@@ -123,6 +137,30 @@ impl Picture {
             part.metadata.reshape_channels(|plane| plane.part(area).copy(plane.layout.depth))?;
         }
         Ok(part)
+    }
+
+    /// For this picture enlarged to `shown_size`: that size as stored, where `crop` lies in it, and a blank
+    /// picture for those pixels, with this one's meaning and metadata.
+    pub fn enlarged(
+        &self,
+        shown_size: [usize; 2],
+        crop: Option<Crop>,
+        depth: Depth,
+    ) -> Result<([usize; 2], Crop, Self), PictureError> {
+        let orientation = Orientation::new(self.metadata.orientation());
+        let size = orientation.swap(shown_size);
+        let area = orientation.stored(Crop::within(crop, shown_size)?, size);
+        let layout = Layout { width: area.size[0], height: area.size[1], depth, ..self.layout };
+        let mut blank = self.with_samples(layout, Buffer::zeroed(layout.bytes())?);
+        if size != self.size() {
+            blank.metadata.enlarge(self.size(), size);
+        }
+        if area.size != size {
+            blank.metadata.set_size(area.size);
+            blank.metadata.lose_trailer();
+        }
+        blank.metadata.reshape_channels(|plane| nearest(plane, size, area))?;
+        Ok((size, area, blank))
     }
 
     /// Turns the pixels as the metadata asks, and makes the metadata ask no more.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::denoise::{JobError, Look, Summary, denoise};
-use crate::engine::Runner;
+use super::{restore_picture, result_size};
+use crate::denoise::{JobError, Summary};
+use crate::engine::{Sink, Source};
 use crate::model::Task;
 use crate::picture::{
     DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
-    Warning,
 };
 use crate::{Error, Settings};
 
@@ -29,7 +29,8 @@ pub struct FileOptions {
     pub quality: Option<u8>,
     /// Drops all metadata but what is needed to show the picture right.
     pub strip: bool,
-    /// A larger picture is refused from its header. The default is 500 million.
+    /// A larger picture, or one that upscaling would make larger, is refused from its header.
+    /// The default is 500 million.
     pub max_pixels: u64,
 }
 
@@ -66,55 +67,40 @@ impl FileOptions {
 
 /// Gives the result's file in pieces to be joined, and writes nothing: `output` only names a format.
 /// `admit` is told the task and how many bytes of pixels are about to be allocated, and may wait.
+/// `run` is dropped before encoding, so that its device can close meanwhile.
 pub fn restore_encoded(
     (input, output): (impl AsRef<[u8]>, Option<&Path>),
     settings: &Settings,
     options: &FileOptions,
     admit: &mut dyn FnMut(Task, usize),
-    run: &mut Runner,
+    mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    let checked_size = |format, shown| {
+        let size = result_size(shown, settings, options.max_pixels)?;
+        options.encoding(output, format).check_size(size).map(|()| size)
+    };
     let picture = Picture::decode(input.as_ref(), options.max_pixels, &mut |format, layout| {
-        let encoding = options.encoding(output, format);
-        encoding.check_size(settings.crop.map_or([layout.width, layout.height], |crop| crop.size))?;
-        let result = Layout { depth: working_depth(&encoding, layout.depth)?, ..*layout };
+        // The header does not say which way up the picture is, and fitting a size depends on that.
+        let [width, height] = checked_size(format, [layout.width, layout.height])
+            .or_else(|error| checked_size(format, [layout.height, layout.width]).map_err(|_| error))?;
+        let depth = working_depth(&options.encoding(output, format), layout.depth)?;
         // Hidden pixels are covered in a copy.
-        admit(Task::Denoise, layout.bytes() * (1 + usize::from(layout.has_alpha())) + result.bytes());
+        let copies = 1 + usize::from(layout.has_alpha());
+        admit(settings.task(), copies * layout.bytes() + Layout { width, height, depth, ..*layout }.bytes());
         Ok(())
     })?;
     drop(input);
+    checked_size(picture.format(), picture.shown_size())?;
 
     let (encoding, own) = (options.encoding(output, picture.format()), picture.layout().depth);
-    let depth = if settings.changes_pixels() { working_depth(&encoding, own)? } else { own };
-    let (clean, mut summary) = restore_picture(picture, depth, settings, run)?;
+    let is_conversion = !settings.changes_pixels() && settings.upscale.is_none();
+    let depth = if is_conversion { own } else { working_depth(&encoding, own)? };
+    let (clean, mut summary) = restore_picture(picture, depth, settings, &mut run)?;
+    drop(run);
     let mut losses = Vec::new();
     let pieces = clean.encode(&encoding, &mut losses)?;
     summary.warnings.extend(losses.iter().map(ToString::to_string));
     Ok((pieces, summary))
-}
-
-/// The result is at `depth`, which is no less than the picture's, and has its metadata.
-pub fn restore_picture(
-    mut noisy: Picture,
-    depth: Depth,
-    settings: &Settings,
-    run: &mut Runner,
-) -> Result<(Picture, Summary), JobError> {
-    noisy.linear = settings.transfer.is_linear(noisy.linear);
-    let area = noisy.locate(settings.crop)?;
-    // A plain conversion needs no second copy of the picture.
-    if !settings.changes_pixels() && area.size == noisy.size() && depth == noisy.layout().depth {
-        settings.check()?;
-        let summary = Summary::new(noisy.shown_size(), Look::of(&noisy, settings.range)?, 0.0);
-        return Ok((noisy, summary));
-    }
-    let repaired = if settings.changes_pixels() { noisy.replace_non_finite() } else { 0 };
-    let mut clean = tracing::info_span!("prepare").in_scope(|| noisy.part(area, depth))?;
-    let mut summary = denoise(noisy.view(), noisy.linear, (area, clean.view_mut()), settings, run)?;
-    summary.size = clean.shown_size();
-    summary
-        .warnings
-        .extend((repaired > 0).then(|| Warning::NonFiniteReplaced { pixels: repaired }.to_string()));
-    Ok((clean, summary))
 }
 
 /// The result is kept as precise as the more precise of the input and the output.

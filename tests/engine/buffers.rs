@@ -118,3 +118,21 @@ fn buffers_that_do_not_fit_are_errors() {
     assert!(message(grey, 2, Some(Crop { origin: [usize::MAX, 0], size: [2, 2] })).contains("outside"));
     assert!(message(grey, 0, Some(Crop { origin: [0, 0], size: [0, 0] })).contains("empty"));
 }
+
+#[test]
+fn files_and_buffers_are_upscaled_alike() {
+    let (name, mut denoiser, mut settings) = ("inputs/png/rgba16.png", open(|_| ()), Settings::default());
+    settings.upscale = Some(d4r::Scale::ToFit([120, usize::MAX]));
+    let file = std::fs::read(input(name)).unwrap();
+    let (png, summary) = denoiser.denoise_encoded(&file, &settings, &FileOptions::default(), go_on).unwrap();
+    assert_eq!(summary.size, [120, 80]);
+
+    let (small, mut large) = (samples(&file), vec![7; 120 * 80 * 4]);
+    let small = Pixels::new(&small[..], 96, 64, Channels::Rgba);
+    denoiser
+        .denoise_into(small, Pixels::new(&mut large[..], 120, 80, Channels::Rgba), &settings, go_on)
+        .unwrap();
+    assert!(large == samples(&png));
+    let unenlarged = Pixels::new(&mut large[..], 96, 64, Channels::Rgba);
+    assert!(matches!(denoiser.denoise_into(small, unenlarged, &settings, go_on), Err(Error::Input(_))));
+}

@@ -16,4 +16,5 @@ mod properties;
 mod sandbox;
 mod scenes;
 mod trailers;
+mod upscale;
 mod usage;

@@ -13,6 +13,10 @@ pub fn to_digits(level: f32, digits: usize) -> f64 {
 
 pub fn levels_line(summary: &Summary, settings: &Settings) -> String {
     let [noise, removed] = [summary.noise, summary.removed].map(|level| to_digits(level, 2));
+    if settings.upscale.is_some() {
+        let [width, height] = summary.size;
+        return format!("{width}x{height}; noise {noise}, changed {removed} (of 255)");
+    }
     let levels = format!("noise {noise}, removed {removed} (of 255)");
     if !summary.needs_advice(settings) {
         return levels;

@@ -1,4 +1,4 @@
-//! `d4r denoise`.
+//! `d4r denoise`, and the body of `d4r upscale`.
 
 pub mod levels;
 mod paths;
@@ -14,14 +14,13 @@ use super::failure::{Failure, Outcome};
 use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg};
 use crate::batch::{self, Recipe, Shard};
-use crate::model::Task;
 use crate::picture::{Depth, Encoding, Format};
-use crate::{Device, FileOptions};
+use crate::{Device, FileOptions, Scale};
 use paths::Paths;
-use report::Report;
+use report::{Report, participle};
 use shared::{TreatmentArgs, clean_up_on_interrupt};
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Examples:
   d4r denoise noisy.jpg # writes noisy.denoised.jpg
   d4r denoise noisy.jpg clean.jpg
@@ -34,7 +33,6 @@ Examples:
   d4r denoise - - --format png < noisy.tif > clean.png";
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = EXAMPLES, override_usage = usage("denoise"))]
 pub struct Args {
     /// IN is a picture, a folder of them, or - for standard input. OUT is a file, which is replaced; a
     /// folder; or - for standard output. Without OUT, the result goes beside IN
@@ -95,7 +93,7 @@ struct FolderArgs {
     shard: Option<Shard>,
 }
 
-fn usage(command: &str) -> String {
+pub fn usage(command: &str) -> String {
     format!("d4r {command} [OPTIONS] IN [OUT]\n       d4r {command} [OPTIONS] IN... FOLDER/")
 }
 
@@ -113,7 +111,8 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(names).try_map(|name| Format::of_extension(&name).ok_or("not a format"))
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
+    let settings = args.treatment.settings(upscale)?;
     let paths = Paths::of(&args.paths)?;
     let is_folder_run = paths.fills_folder();
     let EncodingArgs { format, depth, quality, strip } = args.encoding;
@@ -122,10 +121,10 @@ pub fn run(args: &Args) -> Outcome {
             .depth(Depth::U8)
             .map_err(|error| Failure::Usage(error.to_string()))?;
     }
-    let model = args.model.load(Task::Denoise)?;
+    let model = args.model.load(settings.task())?;
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
-    let listing = paths.list(args, &file, "denoised")?;
-    let recipe = Recipe { settings: args.treatment.settings(), file, make_folders: is_folder_run };
+    let listing = paths.list(args, &file, participle(&settings))?;
+    let recipe = Recipe { settings, file, make_folders: is_folder_run };
     // One picture cannot be shared, so it goes to the first device.
     let devices = args.device.iter().take(if is_folder_run { usize::MAX } else { 1 });
     let devices: Vec<_> = devices.map(|device| args.engine.options(*device)).collect();

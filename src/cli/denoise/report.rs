@@ -9,7 +9,6 @@ use super::levels::{levels_line, rounded, to_digits};
 use crate::batch::{Done, Event, Job, Listing, Place};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::progress::{Progress, above_bars, say};
-use crate::model::Task;
 use crate::picture::FileError;
 use crate::{Error, Settings};
 
@@ -132,8 +131,12 @@ impl<'a> Report<'a> {
             return;
         }
         let name = |place: &Place| place.path().map_or("-".into(), |_| place.name());
-        let line =
-            Line { input: name(&job.input), output: name(&job.output), task: Task::Denoise.name(), ..line };
+        let line = Line {
+            input: name(&job.input),
+            output: name(&job.output),
+            task: self.settings.task().name(),
+            ..line
+        };
         let text = serde_json::to_string(&line).unwrap_or_default() + "\n";
         let written = above_bars(|| std::io::stdout().write_all(text.as_bytes()));
         self.print_error =
@@ -168,7 +171,8 @@ impl<'a> Report<'a> {
         let seconds = self.started.elapsed().as_secs_f64();
         if self.done > 0 {
             let rate = to_digits((self.pixels as f64 / 1e6 / seconds) as f32, 3);
-            say(format_args!("denoised {} in {seconds:.1} s ({rate} MP/s)", count(self.done, "picture")));
+            let (verb, pictures) = (participle(self.settings), count(self.done, "picture"));
+            say(format_args!("{verb} {pictures} in {seconds:.1} s ({rate} MP/s)"));
         } else if jobs.is_empty() && finished.is_empty() && refused.is_empty() {
             say("found no pictures");
         }
@@ -186,6 +190,10 @@ impl<'a> Report<'a> {
             }
         }
     }
+}
+
+pub fn participle(settings: &Settings) -> &'static str {
+    if settings.upscale.is_some() { "upscaled" } else { "denoised" }
 }
 
 fn count(number: usize, thing: &str) -> String {

@@ -1,4 +1,4 @@
-//! The options that `d4r denoise` and `d4r compare` share.
+//! The options that `d4r denoise`, `d4r upscale` and `d4r compare` share.
 
 use std::path::Path;
 
@@ -8,10 +8,10 @@ use crate::batch::{Job, Place};
 use crate::cli::failure::{Failure, INTERRUPTED_STATUS};
 use crate::cli::shared_args::{RangeArg, parse_sigma};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
-use crate::{Settings, Transfer};
+use crate::{Scale, Settings, Transfer};
 
 #[derive(clap::Args, Debug)]
-#[command(next_help_heading = "Denoising")]
+#[command(next_help_heading = "Treatment")]
 pub struct TreatmentArgs {
     /// How much of the change is applied; to remove more than 1 does, give --sigma
     #[arg(long, value_name = "0..1", default_value = "1", value_parser = parse_share)]
@@ -25,7 +25,7 @@ pub struct TreatmentArgs {
     /// The noise's deviation on the 0..255 scale. If noise is left, try twice the level that d4r reports, or more [default: estimated]
     #[arg(long, value_name = "N", value_parser = parse_sigma)]
     sigma: Option<f32>,
-    /// Only this part of the upright picture, as it would be in the whole result
+    /// Only this part of the upright result, exactly as it would be in the whole
     #[arg(long, value_name = "WxH+X+Y")]
     crop: Option<Crop>,
     /// How the samples are encoded; auto asks the colour profile, and takes floats without one for linear
@@ -39,9 +39,11 @@ pub struct TreatmentArgs {
 }
 
 impl TreatmentArgs {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self, upscale: Option<Scale>) -> Result<Settings, Failure> {
         let Self { strength, luma, chroma, sigma, crop, transfer, .. } = *self;
-        Settings { sigma, strength, luma, chroma, crop, transfer, range: self.range.range }
+        let settings =
+            Settings { sigma, strength, luma, chroma, crop, transfer, range: self.range.range, upscale };
+        settings.check().map(|()| settings).map_err(|error| Failure::Usage(error.to_string()))
     }
 
     pub fn max_pixels(&self) -> u64 {

@@ -13,7 +13,7 @@ impl Metadata {
         self.exif = Some(block.strip_prefix(Self::EXIF_PREFIX).unwrap_or(block).to_vec());
     }
 
-    fn exif_directory(&self) -> Option<Directory> {
+    pub(super) fn exif_directory(&self) -> Option<Directory> {
         Some(directory::parse(self.exif.as_ref()?)?.0)
     }
 

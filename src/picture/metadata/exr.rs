@@ -1,5 +1,7 @@
 //! What an OpenEXR file's headers say beside the layout of its pixels.
 
+use exr::math::Vec2;
+use exr::meta::attribute::IntegerBounds;
 use exr::meta::header::{Header, ImageAttributes, LayerAttributes};
 
 #[derive(Clone, Default)]
@@ -19,6 +21,20 @@ impl ExrHeaders {
                 ImageAttributes { pixel_aspect, chromaticities, ..ImageAttributes::new(display_window) };
             let placed = LayerAttributes::default().with_position(own.layer_position);
             *own = LayerAttributes { layer_name: own.layer_name.take(), ..placed };
+        }
+    }
+
+    /// Keeps the pixels' place in the frame, and the frame's size in print.
+    pub fn enlarge(&mut self, [width, height]: [usize; 2], ratios: [f64; 2]) {
+        let times = |Vec2(x, y): Vec2<i32>| {
+            Vec2((f64::from(x) * ratios[0]).round() as i32, (f64::from(y) * ratios[1]).round() as i32)
+        };
+        for Header { shared_attributes: shared, own_attributes: own, layer_size, .. } in &mut self.parts {
+            let (frame, size) = (shared.display_window.position, times(shared.display_window.size.to_i32()));
+            shared.display_window = IntegerBounds::new(times(frame), (size.0 as usize, size.1 as usize));
+            own.layer_position = times(own.layer_position);
+            own.horizontal_density = own.horizontal_density.map(|density| density * ratios[0] as f32);
+            *layer_size = Vec2(width, height);
         }
     }
 

@@ -5,6 +5,7 @@
 mod channels;
 mod colour;
 pub mod directory;
+mod enlarge;
 mod exif;
 #[cfg(feature = "exr")]
 mod exr;

@@ -4,6 +4,7 @@ use super::{Lost, Metadata};
 
 const SIGNATURE: &[u8] = b"8BIM";
 const IPTC: [u8; 2] = [4, 4];
+const RESOLUTION: [u8; 2] = [3, 0xED];
 
 impl Metadata {
     pub fn read_resources(&mut self, mut bytes: &[u8]) {
@@ -19,6 +20,23 @@ impl Metadata {
         }
         if bytes.iter().any(|byte| *byte != 0) {
             self.lose(Lost::DamagedPhotoshopResources);
+        }
+    }
+
+    /// Photoshop believes this before any other resolution. Each axis has eight bytes, which start with
+    /// the number in fixed point.
+    pub(super) fn scale_photoshop_resolution(&mut self, ratios: [f64; 2]) {
+        let mut end = 0;
+        while let Some((id, data, length)) = self.photoshop.get(end..).and_then(first_resource) {
+            end += length;
+            if id == RESOLUTION && data.len() == 16 {
+                for (axis, ratio) in
+                    self.photoshop[end - 16..end].as_chunks_mut::<8>().0.iter_mut().zip(ratios)
+                {
+                    let old = u32::from_be_bytes([axis[0], axis[1], axis[2], axis[3]]);
+                    axis[..4].copy_from_slice(&((f64::from(old) * ratio).round() as u32).to_be_bytes());
+                }
+            }
         }
     }
 

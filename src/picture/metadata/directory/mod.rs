@@ -37,7 +37,7 @@ pub struct Field {
     kind: u16,
     /// In the directory's byte order.
     pub bytes: Vec<u8>,
-    /// Where the bytes were in the file, unless they were in the directory itself.
+    /// Where the bytes were in the file, unless they have been replaced.
     offset: Option<usize>,
 }
 
@@ -100,6 +100,20 @@ impl Directory {
         self.set_bytes(tag, kind, bytes);
     }
 
+    /// Changes a tag, if there is one, within the block that this was parsed from. False if the numbers do
+    /// not fit its place.
+    pub fn overwrite(&self, block: &mut [u8], tag: u16, numbers: &[u64]) -> bool {
+        let Some(Field { kind, bytes: old, offset: Some(at) }) = self.fields.get(&tag) else { return true };
+        let size = number_bytes(*kind);
+        let new: Vec<_> = numbers.iter().flat_map(|value| self.encode(*value, size)).collect();
+        let read_back = new.chunks_exact(size).map(|bytes| number(bytes, self.big_endian));
+        let fits = new.len() == old.len() && read_back.eq(numbers.iter().copied());
+        if fits {
+            block[*at..][..new.len()].copy_from_slice(&new);
+        }
+        fits
+    }
+
     pub fn resolution(&self) -> Option<Resolution> {
         let ratio = |tag| match self.numbers(tag)[..] {
             [above, below] => Some(above as f64 / below as f64),
@@ -115,8 +129,7 @@ impl Directory {
 
     pub fn set_resolution(&mut self, resolution: Resolution) {
         for (tag, count) in [tag::X_RESOLUTION, tag::Y_RESOLUTION].into_iter().zip(resolution.pixels) {
-            let below = if count.fract() == 0.0 || count > 4e5 { 1.0 } else { 1e4 };
-            self.set_numbers(tag, RATIONAL, &[(count * below).round() as u64, below as u64]);
+            self.set_numbers(tag, RATIONAL, &rational(count));
         }
         self.set_numbers(tag::RESOLUTION_UNIT, SHORT, &[resolution.unit as u64]);
     }
@@ -128,6 +141,12 @@ impl Directory {
             value.to_le_bytes()[..bytes].to_vec()
         }
     }
+}
+
+/// A numerator and a denominator.
+pub fn rational(value: f64) -> [u64; 2] {
+    let below = if value.fract() == 0.0 || value > 4e5 { 1.0 } else { 1e4 };
+    [(value * below).round() as u64, below as u64]
 }
 
 fn number_bytes(kind: u16) -> usize {

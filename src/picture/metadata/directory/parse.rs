@@ -67,14 +67,20 @@ impl Chain {
         let count = self.number(&file.get(at, count_bytes)?)?;
         let table = self.take(file, at + count_bytes, count.checked_mul(entry_bytes)?)?;
         let mut directory = Directory { big_endian: self.big_endian, ..Directory::default() };
-        for entry in table.chunks_exact(entry_bytes) {
-            directory.damaged |= self.entry(file, entry, depth, &mut directory).is_none();
+        for (place, entry) in (at + count_bytes..).step_by(entry_bytes).zip(table.chunks_exact(entry_bytes)) {
+            directory.damaged |= self.entry(file, (place, entry), depth, &mut directory).is_none();
         }
         let next = file.get(at + count_bytes + table.len(), self.word);
         Some((directory, next.and_then(|next| self.number(&next)).unwrap_or(0)))
     }
 
-    fn entry(&mut self, file: &Store, entry: &[u8], depth: usize, directory: &mut Directory) -> Option<()> {
+    fn entry(
+        &mut self,
+        file: &Store,
+        (place, entry): (usize, &[u8]),
+        depth: usize,
+        directory: &mut Directory,
+    ) -> Option<()> {
         let (tag, kind) = (self.number(&entry[..2])? as u16, self.number(&entry[2..4])? as u16);
         let (count, inline) = entry[4..].split_at(self.word);
         let length = self.number(count)?.checked_mul(value_bytes(kind)?)?;
@@ -95,6 +101,7 @@ impl Chain {
         {
             bytes = whole;
         }
+        let offset = offset.or(Some(place + 4 + self.word));
         directory.fields.insert(tag, Field { kind, bytes: bytes.into_owned(), offset });
         Some(())
     }
