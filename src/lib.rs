@@ -34,6 +34,8 @@ mod error;
 mod library;
 mod model;
 mod picture;
+#[cfg(feature = "raw")]
+mod raw;
 mod restore;
 #[cfg(feature = "cli")]
 mod score;

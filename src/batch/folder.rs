@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::{Job, Place};
 use crate::picture::atomic::{is_partial_name, partial_path, remove_if_abandoned};
-use crate::picture::{FileError, Format, has_unsupported_extension, is_picture_file};
+use crate::picture::{FileError, Format, has_raw_extension, has_unsupported_extension, is_picture_file};
 
 /// Every `count`th picture in the order of their names. Parses from `K/N`, where K counts from 1.
 #[derive(Clone, Copy, Debug)]
@@ -224,10 +224,13 @@ impl Selection<'_> {
     }
 }
 
-/// A file that will be refused keeps its name, so that a RAW file does not clash with its JPEG.
+/// A file that will be refused keeps its name, so that it does not clash with its JPEG.
 pub fn output_name(name: &Path, format: Option<Format>) -> PathBuf {
     match (format, Format::of_path(name)) {
         (Some(format), Some(named)) if format != named => name.with_extension(format.extension()),
+        (_, None) if has_raw_extension(name) => {
+            name.with_extension(format.unwrap_or(Format::Dng).extension())
+        }
         (Some(format), None) if !has_unsupported_extension(name) => {
             let mut longer = name.as_os_str().to_owned();
             longer.push(format!(".{}", format.extension()));

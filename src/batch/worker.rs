@@ -42,7 +42,8 @@ impl Worker<'_> {
         let bytes = input.read_picture(options.max_pixels).map_err(|cause| input.error(cause))?;
 
         let mut admit = |task, bytes| {
-            if settings.changes_pixels() {
+            // A mosaic needs the network for its colours, whatever is asked of its noise.
+            if settings.changes_pixels() || task == Task::Raw {
                 (self.open_devices)(task);
             }
             _claim = self.pixel_budget.claim(bytes);

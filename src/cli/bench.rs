@@ -9,10 +9,11 @@ use serde::Serialize;
 use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
-use crate::denoise::denoise;
-use crate::engine::{Report, test_picture};
+use crate::denoise::{JobError, denoise};
+use crate::engine::{Report, Runner, test_picture};
 use crate::model::Task;
 use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Layout, Raster};
+use crate::upscale::upscale;
 use crate::{Denoiser, Model, Settings};
 
 /// An idle GPU needs some hundred milliseconds to raise its clock.
@@ -22,10 +23,10 @@ const FEWEST_RUNS: usize = 3;
 
 #[derive(clap::Args, Debug)]
 #[command(
-    after_help = "Examples:\n  d4r bench --size 3840x2160 --layers\n  d4r bench --device cpu --model fast --json"
+    after_help = "Examples:\n  d4r bench --size 3840x2160 --layers\n  d4r bench --device cpu --model fast --json\n  d4r bench --model raw"
 )]
 pub struct Args {
-    /// The picture's size [default: 3840x2160 on a GPU, 1280x720 on the CPU]
+    /// The result's size [default: 3840x2160 on a GPU, 1280x720 on the CPU]
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<[usize; 2]>,
     #[command(flatten)]
@@ -95,16 +96,34 @@ impl Speed {
     }
 }
 
+/// The task's own job, with a result of this size. An upscale doubles the sides.
+fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result<(), JobError> {
+    let picture = |size @ [width, height]: [usize; 2]| {
+        let layout = Layout { width, height, grey: false, alpha: Alpha::None, depth: Depth::U8 };
+        Raster::packed(layout, test_picture(size))
+    };
+    let (whole, settings) = (Crop { origin: [0, 0], size }, Settings::default());
+    match task {
+        #[cfg(feature = "raw")]
+        Task::Raw => crate::raw::run_on_test_picture(size, run),
+        Task::Upscale => {
+            let small = picture(size.map(|side| side.div_ceil(2)));
+            upscale(small.view(), false, size, (whole, picture(size).view_mut()), &settings, run).map(drop)
+        }
+        _ => {
+            denoise(picture(size).view(), false, (whole, picture(size).view_mut()), &settings, run).map(drop)
+        }
+    }
+}
+
 /// Each run's report, and its time with the copies to and from the device.
 fn time_runs(
     denoiser: &mut Denoiser,
-    size @ [width, height]: [usize; 2],
+    task: Task,
+    size: [usize; 2],
 ) -> Result<Vec<(Report, Duration)>, Failure> {
-    let layout = Layout { width, height, grey: false, alpha: Alpha::None, depth: Depth::U8 };
-    let [noisy, mut clean] =
-        [test_picture(size), vec![0; layout.bytes()]].map(|bytes| Raster::packed(layout, bytes));
-    let (whole, mut runs) = ((Crop { origin: [0, 0], size }, clean.view_mut()), Vec::new());
-    denoise(noisy.view(), false, whole, &Settings::default(), &mut |source, sink| {
+    let mut runs = Vec::new();
+    run_on_test_picture(task, size, &mut |source, sink| {
         for (time, fewest) in [(WARM_UP, 1), (MEASURE, FEWEST_RUNS)] {
             let start = Instant::now();
             runs.clear();
@@ -120,11 +139,11 @@ fn time_runs(
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let model = args.model.load(Task::Denoise)?;
+    let model = args.model.load_any()?;
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let usual_size = if denoiser.device() == crate::Device::Cpu { [1280, 720] } else { [3840, 2160] };
     let size @ [width, height] = args.size.unwrap_or(usual_size);
-    let runs = time_runs(&mut denoiser, size)?;
+    let runs = time_runs(&mut denoiser, model.task(), size)?;
 
     let speed = |time: fn(&(Report, Duration)) -> Duration| {
         Speed::of(runs.iter().map(time), width * height, model.shape().macs_per_pixel())

@@ -73,11 +73,21 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// They are how it refuses many damaged files, and each becomes an error that names its file.
+fn hush_panics_of_the_raw_decoder() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.location() {
+        Some(place) if place.file().contains("rawler") => tracing::debug!("{panic}"),
+        _ => print(panic),
+    }));
+}
+
 /// The `d4r` program. Not part of the library's API.
 pub fn main() -> ExitCode {
     // Windows leaves `*.jpg` for the program to expand.
     let cli = Cli::parse_from(wild::args_os());
     logging::start(cli.verbose);
+    hush_panics_of_the_raw_decoder();
     if let Some(threads) = cli.threads {
         let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
     }

@@ -42,6 +42,11 @@ impl Look {
         fitted.inspect(|fit| tracing::debug!("{fit:?}")).map_or(unfitted, through)
     }
 
+    /// For display values whose noise is known.
+    pub fn plain(noise: f32) -> Self {
+        Self { fit: Fit { curve: Curve::unfitted(false, Range::Auto), magnification: 1.0, hint: 0.0 }, noise }
+    }
+
     /// From a deviation as the network sees it to the scale of `--sigma`.
     pub fn as_sigma(&self, deviation: f32) -> f32 {
         255.0 * deviation / self.fit.magnification

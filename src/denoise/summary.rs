@@ -28,19 +28,22 @@ pub struct Summary {
     /// For people to read: what had to be repaired, and what the output could not hold.
     pub warnings: Vec<String>,
     pub(crate) look: Look,
+    /// Whether the input was a RAW file's mosaic.
+    pub(crate) is_mosaic: bool,
 }
 
 impl Summary {
     /// `removed` is as the network sees it.
     pub(crate) fn new(size: [usize; 2], look: Look, removed: f32) -> Self {
         let [noise, removed] = [look.noise, removed].map(|deviation| look.as_sigma(deviation));
-        Self { size, noise, removed, warnings: Vec::new(), look }
+        Self { size, noise, removed, warnings: Vec::new(), look, is_mosaic: false }
     }
 
     /// Whether less than half of the noise went, or too little to see, although all was asked for.
     pub(crate) fn needs_advice(&self, settings: &Settings) -> bool {
         let is_held_back = settings.strength < 1.0 || settings.luma < 1.0 || settings.chroma < 1.0;
         settings.upscale.is_none()
+            && !self.is_mosaic
             && !is_held_back
             && self.removed < (self.noise / 2.0).max(self.look.as_sigma(1.0 / 255.0))
     }

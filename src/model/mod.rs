@@ -44,6 +44,7 @@ pub static BUILT_IN: &[(&str, &[u8])] = &[
     ("photo", include_bytes!("../../models/photo.safetensors")),
     ("fast", include_bytes!("../../models/fast.safetensors")),
     ("best", include_bytes!("../../models/best.safetensors")),
+    #[cfg(feature = "raw")]
     ("raw", include_bytes!("../../models/raw.safetensors")),
     ("upscale", include_bytes!("../../models/upscale.safetensors")),
 ];

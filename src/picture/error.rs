@@ -16,11 +16,13 @@ pub enum PictureError {
     NoPixels(usize, usize),
     #[error("not a known image format: d4r reads {KNOWN_FORMATS}")]
     UnknownFormat,
-    #[error(
-        "a camera RAW file, which d4r does not develop: export a 16-bit TIFF from a RAW editor such as \
-         darktable or RawTherapee, and denoise that"
-    )]
+    #[error("a camera RAW file, where a developed picture is needed: export one from a RAW editor")]
     Raw,
+    #[error(
+        "truncated or damaged RAW file: {0}; copy it from the card again, or if a RAW editor opens it, export \
+         a 16-bit TIFF and denoise that"
+    )]
+    DamagedRaw(String),
     #[error("a stack of {0} frames, where one picture is needed")]
     Stack(usize),
     /// A sound file of a kind that d4r does not read.

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::format::has_raw_extension;
 use super::read::check_size;
-use super::{Format, PictureError};
+use super::{Format, PictureError, is_raw};
 
 /// From this length on, the header is judged before the rest is read.
 const LARGE_BYTES: u64 = 64 << 20;
@@ -18,8 +18,9 @@ pub fn read_file(path: &Path, max_pixels: u64) -> Result<Vec<u8>, PictureError> 
     if file.metadata()?.len() >= LARGE_BYTES {
         let mut start = [0; 16];
         file.read_exact(&mut start)?;
-        refuse_raw(path, &start)?;
-        Format::of_content(&start)?;
+        if let Some(error) = Format::of_content(&start).err().filter(|error| *error != PictureError::Raw) {
+            return Err(error);
+        }
         file.rewind()?;
         // What is wrong with a damaged header is for the decoder to say.
         if let Ok(size) = imagesize::reader_size(BufReader::new(&file)) {
@@ -29,15 +30,17 @@ pub fn read_file(path: &Path, max_pixels: u64) -> Result<Vec<u8>, PictureError> 
     }
     let mut bytes = Vec::new();
     unchanged_during(&file, || (&file).read_to_end(&mut bytes))?;
-    refuse_raw(path, &bytes)?;
+    refuse_preview(path, &bytes)?;
     Ok(bytes)
 }
 
-/// Many RAW files are TIFFs whose first page is a preview, with no sure sign of the rest but their name.
-fn refuse_raw(path: &Path, start: &[u8]) -> Result<(), PictureError> {
-    match Format::of_content(start) {
+/// What is left of a damaged RAW file may pass for a TIFF of its preview.
+fn refuse_preview(path: &Path, bytes: &[u8]) -> Result<(), PictureError> {
+    match Format::of_content(bytes) {
         Err(PictureError::EmptyFile) => Ok(()),
-        Ok(Format::Tiff) | Err(_) if has_raw_extension(path) => Err(PictureError::Raw),
+        Ok(Format::Tiff) | Err(_) if has_raw_extension(path) && !is_raw(&bytes.into()) => {
+            Err(PictureError::DamagedRaw("it holds no sensor data that d4r can find".into()))
+        }
         _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Depth, PictureError};
 
-pub const KNOWN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR and PNM";
+pub const KNOWN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR, PNM and DNG";
 
 const RAW_EXTENSIONS: [&str; 25] = [
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "iiq", "kdc", "mef", "mos", "mrw", "nef",
@@ -34,10 +34,13 @@ pub enum Format {
     Pnm,
     /// The member of the PNM family that holds alpha.
     Pam,
+    /// A linear DNG, which only a camera RAW file can become.
+    Dng,
 }
 
 impl Format {
-    const ALL: [Self; 7] = [Self::Png, Self::Jpeg, Self::Tiff, Self::WebP, Self::Exr, Self::Pnm, Self::Pam];
+    const ALL: [Self; 8] =
+        [Self::Png, Self::Jpeg, Self::Tiff, Self::WebP, Self::Exr, Self::Pnm, Self::Pam, Self::Dng];
 
     /// The first is the one that new files get.
     fn extensions(self) -> &'static [&'static str] {
@@ -49,6 +52,7 @@ impl Format {
             Self::Exr => &["exr"],
             Self::Pnm => &["pnm", "ppm", "pgm", "pbm"],
             Self::Pam => &["pam"],
+            Self::Dng => &["dng"],
         }
     }
 
@@ -65,6 +69,7 @@ impl Format {
             Self::Exr => "OpenEXR",
             Self::Pnm => "PNM",
             Self::Pam => "PAM",
+            Self::Dng => "DNG",
         }
     }
 
@@ -76,6 +81,7 @@ impl Format {
             Self::Png | Self::Pnm | Self::Pam => &[U8, U16],
             Self::Tiff => &[U8, U16, F16, F32, I8, I16, U32, I32, I64, F64],
             Self::Exr => &[F16, F32],
+            Self::Dng => &[U16],
         }
     }
 

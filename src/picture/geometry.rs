@@ -56,13 +56,13 @@ impl FromStr for Crop {
 
 /// How the upright picture lies in the stored one: transposed, then mirrored along the stored axes.
 #[derive(Clone, Copy)]
-struct Orientation {
+pub struct Orientation {
     transposed: bool,
     mirrored: [bool; 2],
 }
 
 impl Orientation {
-    fn new(tag: u64) -> Self {
+    pub fn new(tag: u64) -> Self {
         Self { transposed: tag >= 5, mirrored: [matches!(tag, 2 | 3 | 7 | 8), matches!(tag, 3 | 4 | 6 | 7)] }
     }
 
@@ -70,11 +70,11 @@ impl Orientation {
         Self { mirrored: self.swap(self.mirrored), ..self }
     }
 
-    fn swap<T>(self, [x, y]: [T; 2]) -> [T; 2] {
+    pub fn swap<T>(self, [x, y]: [T; 2]) -> [T; 2] {
         if self.transposed { [y, x] } else { [x, y] }
     }
 
-    fn stored(self, upright: Crop, stored_size: [usize; 2]) -> Crop {
+    pub fn stored(self, upright: Crop, stored_size: [usize; 2]) -> Crop {
         let (origin, size) = (self.swap(upright.origin), self.swap(upright.size));
         let place = |axis: usize| match self.mirrored[axis] {
             true => stored_size[axis] - origin[axis] - size[axis],

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::{Buffer, FileError, Format, Layout, Metadata, Origin, Picture, PictureError, codec, read_file};
+use super::{
+    Buffer, FileError, Format, Layout, Metadata, Origin, Picture, PictureError, Raster, codec, read_file,
+};
 
 pub const DEFAULT_MAX_PIXELS: u64 = 500_000_000;
 /// In a stack. A stream may be endless.
@@ -29,24 +31,27 @@ impl Picture {
         let mut picture = codec::decode(format, bytes, &mut |layout| {
             check_size([layout.width, layout.height], max_pixels)?;
             admit(format, &layout)?;
-            Ok(Self {
-                layout,
-                samples: Buffer::zeroed(layout.bytes())?,
-                linear: false,
-                metadata: Metadata::default(),
-                warnings: Vec::new(),
-                origin: Origin {
-                    format,
-                    depth: layout.depth,
-                    white_level: None,
-                    big_endian: false,
-                    #[cfg(feature = "jpeg")]
-                    jpeg: None,
-                },
-            })
+            Ok(Self::new(
+                format,
+                Raster::packed(layout, Buffer::zeroed(layout.bytes())?),
+                Metadata::default(),
+            ))
         })?;
         picture.linear = picture.metadata.says_linear().unwrap_or(picture.layout.depth.is_float());
         Ok(picture)
+    }
+
+    /// `pixels` are packed, and made from a file of this format.
+    pub fn new(format: Format, Raster { layout, bytes: samples, .. }: Raster, metadata: Metadata) -> Self {
+        let origin = Origin {
+            format,
+            depth: layout.depth,
+            white_level: None,
+            big_endian: false,
+            #[cfg(feature = "jpeg")]
+            jpeg: None,
+        };
+        Self { layout, samples, linear: false, metadata, warnings: Vec::new(), origin }
     }
 }
 

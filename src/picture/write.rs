@@ -61,7 +61,12 @@ impl Encoding {
 
     pub fn check_size(&self, [width, height]: [usize; 2]) -> Result<(), PictureError> {
         let (format, longest) = (self.format, self.format.longest_side());
-        if width.max(height) > longest {
+        if format == Format::Dng {
+            return Err(PictureError::unsupported(
+                "a DNG of a developed picture",
+                "only a camera RAW file becomes one",
+            ));
+        } else if width.max(height) > longest {
             let (what, holds) = (format!("{width}x{height}"), format!("{longest} pixels a side"));
             return Err(PictureError::DoesNotFit { what, format, holds });
         }

@@ -75,6 +75,11 @@ pub fn restore_encoded(
     admit: &mut dyn FnMut(Task, usize),
     mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    #[cfg(feature = "raw")]
+    if crate::picture::is_raw(&input.as_ref().into()) {
+        let encoding = options.encoding(output, Format::Dng);
+        return super::raw_file::restore(input, &encoding, settings, options.max_pixels, admit, run);
+    }
     let checked_size = |format, shown| {
         let size = result_size(shown, settings, options.max_pixels)?;
         options.encoding(output, format).check_size(size).map(|()| size)
@@ -95,10 +100,19 @@ pub fn restore_encoded(
     let (encoding, own) = (options.encoding(output, picture.format()), picture.layout().depth);
     let is_conversion = !settings.changes_pixels() && settings.upscale.is_none();
     let depth = if is_conversion { own } else { working_depth(&encoding, own)? };
-    let (clean, mut summary) = restore_picture(picture, depth, settings, &mut run)?;
+    let (clean, summary) = restore_picture(picture, depth, settings, &mut run)?;
     drop(run);
+    encode(clean, &encoding, summary)
+}
+
+/// Adds what the format cannot hold to the warnings.
+pub(super) fn encode(
+    picture: Picture,
+    encoding: &Encoding,
+    mut summary: Summary,
+) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
     let mut losses = Vec::new();
-    let pieces = clean.encode(&encoding, &mut losses)?;
+    let pieces = picture.encode(encoding, &mut losses)?;
     summary.warnings.extend(losses.iter().map(ToString::to_string));
     Ok((pieces, summary))
 }

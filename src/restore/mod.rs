@@ -2,6 +2,8 @@
 //! and pages all come through here.
 
 mod file;
+#[cfg(feature = "raw")]
+mod raw_file;
 
 pub use file::{FileOptions, restore_encoded};
 

@@ -96,3 +96,12 @@ fn bench_reports_figures_that_agree_with_each_other() {
     assert!(results["peak_memory_bytes"].as_u64().unwrap() > 0);
     assert!(failure(d4r("bench --size 0x10"), 2).contains("3840x2160"));
 }
+
+#[test]
+fn the_models_of_the_other_tasks_are_described_and_timed() {
+    for task in ["raw", "upscale"] {
+        assert_eq!(json(d4r(&format!("model {task}")))["task"], task);
+        let results = json(d4r(&format!("bench --size 33x17 --device cpu --model {task}")));
+        assert!(results["model"] == task && results["with_transfers"]["median_ms"].as_f64() > Some(0.0));
+    }
+}

@@ -13,6 +13,7 @@ mod levels;
 mod metadata;
 mod pixels;
 mod properties;
+mod raw;
 mod sandbox;
 mod scenes;
 mod trailers;

@@ -14,6 +14,7 @@ use super::failure::{Failure, Outcome};
 use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg};
 use crate::batch::{self, Recipe, Shard};
+use crate::model::Task;
 use crate::picture::{Depth, Encoding, Format};
 use crate::{Device, FileOptions, Scale};
 use paths::Paths;
@@ -107,6 +108,7 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
         value("exr"),
         value("pnm").aliases(["ppm", "pgm"]),
         value("pam"),
+        value("dng"),
     ];
     PossibleValuesParser::new(names).try_map(|name| Format::of_extension(&name).ok_or("not a format"))
 }
@@ -121,7 +123,11 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
             .depth(Depth::U8)
             .map_err(|error| Failure::Usage(error.to_string()))?;
     }
-    let model = args.model.load(settings.task())?;
+    let model = args.model.load_any()?;
+    // Only the files tell whether a RAW model fits.
+    if (model.task(), settings.task()) != (Task::Raw, Task::Denoise) {
+        model.check_task(settings.task())?;
+    }
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
     let listing = paths.list(args, &file, participle(&settings))?;
     let recipe = Recipe { settings, file, make_folders: is_folder_run };

@@ -9,7 +9,8 @@ use super::levels::{levels_line, rounded, to_digits};
 use crate::batch::{Done, Event, Job, Listing, Place};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::progress::{Progress, above_bars, say};
-use crate::picture::FileError;
+use crate::model::Task;
+use crate::picture::{FileError, has_raw_extension};
 use crate::{Error, Settings};
 
 /// One line of `--json`.
@@ -108,6 +109,7 @@ impl<'a> Report<'a> {
         }
         let line = Line {
             status: "done",
+            task: self.task(summary.is_mosaic),
             width: Some(width),
             height: Some(height),
             device: device.map(|device| device.to_string()),
@@ -118,6 +120,10 @@ impl<'a> Report<'a> {
             ..Line::default()
         };
         self.print(job, line);
+    }
+
+    fn task(&self, is_mosaic: bool) -> &'static str {
+        if is_mosaic && self.settings.upscale.is_none() { Task::Raw } else { self.settings.task() }.name()
     }
 
     fn fail(&mut self, job: &Job, error: FileError) {
@@ -134,7 +140,12 @@ impl<'a> Report<'a> {
         let line = Line {
             input: name(&job.input),
             output: name(&job.output),
-            task: self.settings.task().name(),
+            // A file that was not read is known only by its name.
+            task: if line.task.is_empty() {
+                self.task(job.input.path().is_some_and(has_raw_extension))
+            } else {
+                line.task
+            },
             ..line
         };
         let text = serde_json::to_string(&line).unwrap_or_default() + "\n";

@@ -41,6 +41,7 @@ pub fn decode(format: Format, bytes: &[u8], allocate: &mut Allocate) -> Result<P
         Format::Exr => exr::decode(bytes, allocate),
         #[cfg(feature = "pnm")]
         Format::Pnm | Format::Pam => pnm::decode(bytes, allocate),
+        Format::Dng => Err(PictureError::Raw),
         #[cfg(not(feature = "default"))]
         _ => Err(not_built(format)),
     }
@@ -61,6 +62,7 @@ pub fn encode(picture: &mut Picture, encoding: &Encoding, slot: &mut Slot) -> Re
         Format::Exr => exr::encode(picture),
         #[cfg(feature = "pnm")]
         Format::Pnm | Format::Pam => Ok(pnm::encode(picture, encoding.format == Format::Pam)),
+        Format::Dng => unreachable!("`Encoding::check_size` has refused it"),
         #[cfg(not(feature = "default"))]
         format => return Err(not_built(format)),
     };

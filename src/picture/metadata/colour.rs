@@ -4,8 +4,9 @@ use super::Metadata;
 
 /// Numbers that ITU-T H.273 gives to primaries and curves, as in a `cICP` chunk.
 pub const CICP_BT709: u8 = 1;
+pub const CICP_BT2020: u8 = 9;
 pub const CICP_SRGB: u8 = 13;
-const CICP_LINEAR: u8 = 8;
+pub const CICP_LINEAR: u8 = 8;
 
 /// The PNG chunks that say how samples are to be shown.
 pub const PNG_CHUNKS: [&[u8; 4]; 6] = [b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"];

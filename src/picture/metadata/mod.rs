@@ -18,9 +18,10 @@ mod trailer;
 use std::sync::Arc;
 
 pub use channels::Channel;
+pub use colour::{CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Space};
 #[cfg(feature = "exr")]
 pub use exr::ExrHeaders;
-pub use icc::srgb_profile;
+pub use icc::{profile_of, srgb_profile};
 pub use lost::Lost;
 pub use trailer::{ISO_GAIN_MAP, Trailer};
 

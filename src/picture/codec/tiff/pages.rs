@@ -5,12 +5,8 @@ use std::collections::HashSet;
 use super::read::decode_page;
 use crate::picture::codec::Allocate;
 use crate::picture::metadata::directory::{Chain, Directory, tag};
-use crate::picture::{Format, MOST_FRAMES, Picture, PictureError, Store};
+use crate::picture::{Format, MOST_FRAMES, Picture, PictureError, Store, is_raw};
 
-/// The subfile types of a reduced copy and of a mask.
-const NOT_A_PAGE: u64 = 0b101;
-/// The photometric interpretations of a sensor's mosaic and of linear RAW.
-const RAW_COLOUR: [u64; 2] = [32803, 34892];
 /// Blank tiles may share their data, but a small file must not decode to a huge stack that way.
 const MOST_REUSE: u64 = 16;
 
@@ -29,15 +25,13 @@ impl Pages {
         let fail = |cause: &str| PictureError::damaged(Format::Tiff, cause);
         let start = Chain::new(file).ok_or_else(|| fail("it ends too early"))?;
         let first = start.clone().next(file).ok_or_else(|| fail("its directory cannot be read"))?;
-        let is_page = |each: &Directory| each.number(tag::SUBFILE_TYPE).unwrap_or(0) & NOT_A_PAGE == 0;
         let area = |each: &Directory| {
             [tag::WIDTH, tag::HEIGHT]
                 .map(|side| each.number(side).unwrap_or(0) as f64)
                 .iter()
                 .product::<f64>()
         };
-        // A RAW file's first directory is a preview, with the sensor's data below it.
-        if first.has(tag::SUB_IMAGES) && !is_page(&first) {
+        if is_raw(file) {
             return Err(PictureError::Raw);
         }
 
@@ -50,16 +44,11 @@ impl Pages {
                 is_broken = true;
                 break;
             };
-            if each.has(tag::DNG_VERSION)
-                || each.number(tag::PHOTOMETRIC).is_some_and(|kind| RAW_COLOUR.contains(&kind))
-            {
-                return Err(PictureError::Raw);
-            }
             // Cameras add a thumbnail without marking it as one.
             let is_second_and_last = seen.len() == 2 && chain.has_ended();
             let is_thumbnail =
                 is_second_and_last && first.has(tag::MAKE) && 16.0 * area(&each) <= area(&first);
-            if is_page(&each) && !is_thumbnail {
+            if each.is_page() && !is_thumbnail {
                 places.push(place);
                 let lengths =
                     [tag::STRIP_BYTE_COUNTS, tag::TILE_BYTE_COUNTS].map(|tag| each.numbers(tag)).concat();

@@ -19,6 +19,7 @@ pub const SHORT: u16 = 3;
 pub const LONG: u16 = 4;
 pub const RATIONAL: u16 = 5;
 pub const UNDEFINED: u16 = 7;
+pub const SIGNED_RATIONAL: u16 = 10;
 pub const LONG8: u16 = 16;
 
 /// The bytes of one value of each kind.
@@ -34,11 +35,11 @@ fn value_bytes(kind: u16) -> Option<usize> {
 
 #[derive(Clone, Debug)]
 pub struct Field {
-    kind: u16,
+    pub kind: u16,
     /// In the directory's byte order.
     pub bytes: Vec<u8>,
     /// Where the bytes were in the file, unless they have been replaced.
-    offset: Option<usize>,
+    pub offset: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -150,7 +151,7 @@ pub fn rational(value: f64) -> [u64; 2] {
 }
 
 fn number_bytes(kind: u16) -> usize {
-    if kind == RATIONAL { 4 } else { value_bytes(kind).unwrap_or(1) }
+    if matches!(kind, RATIONAL | SIGNED_RATIONAL) { 4 } else { value_bytes(kind).unwrap_or(1) }
 }
 
 pub fn number(bytes: &[u8], big_endian: bool) -> u64 {

@@ -20,6 +20,8 @@ pub struct Chain {
     word: usize,
     /// The offset of the next directory.
     pub at: usize,
+    /// Whether an entry so far has claimed more than 4 GB.
+    pub has_huge_entry: bool,
     /// Entries may all point at the same bytes, so what they can copy in total is capped.
     allowance: usize,
 }
@@ -34,9 +36,12 @@ impl Chain {
             [b'M', b'M', 0, 42] => (true, 4),
             [b'I', b'I', 43, 0] => (false, 8),
             [b'M', b'M', 0, 43] => (true, 8),
+            // Olympus's and Panasonic's RAW files.
+            [b'I', b'I', b'R', b'O' | b'S'] | [b'I', b'I', b'U', 0] => (false, 4),
+            [b'M', b'M', b'O', b'R'] => (true, 4),
             _ => return None,
         };
-        let chain = Self { big_endian, word, at: 0, allowance: 2 * file.length() };
+        let chain = Self { big_endian, word, at: 0, has_huge_entry: false, allowance: 2 * file.length() };
         Some(Self { at: chain.number(&file.get(word, word)?)?, ..chain })
     }
 
@@ -84,6 +89,7 @@ impl Chain {
         let (tag, kind) = (self.number(&entry[..2])? as u16, self.number(&entry[2..4])? as u16);
         let (count, inline) = entry[4..].split_at(self.word);
         let length = self.number(count)?.checked_mul(value_bytes(kind)?)?;
+        self.has_huge_entry |= length > u32::MAX as usize;
         let offset = if length > self.word { Some(self.number(inline)?) } else { None };
         let mut bytes =
             offset.map_or(Some(inline[..length.min(self.word)].into()), |at| self.take(file, at, length))?;

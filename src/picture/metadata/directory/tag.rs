@@ -56,6 +56,10 @@ pub const DNG_VERSION: u16 = 50706;
 pub const IMAGEJ_COUNTS: u16 = 50838;
 pub const IMAGEJ: u16 = 50839;
 
+/// The values of [`PHOTOMETRIC`] for a sensor's data.
+pub const MOSAIC: u64 = 32803;
+pub const LINEAR_RAW: u64 = 34892;
+
 /// MetaMorph's and Zeiss's tags, whose values point to other places in their file.
 pub fn is_tied_to_its_file(tag: u16) -> bool {
     matches!(tag, 33628..=33631 | 34412)

@@ -1,0 +1,166 @@
+//! From restored camera colours to a picture that can be shown.
+
+use rawler::imgop::matrix::{multiply, multiply_row1, pseudo_inverse};
+use rayon::prelude::*;
+
+use super::colour::Matrix;
+use super::exposure::Exposure;
+use super::opcodes::Corrections;
+use super::tags::reals;
+use super::{Restored, Shot, levels, tag};
+use crate::picture::metadata::directory::SHORT;
+use crate::picture::metadata::{
+    CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Metadata, Space, profile_of,
+};
+use crate::picture::{Crop, Depth, Format, Picture, PictureError, View, to_display};
+
+const SRGB_TO_REC_2020: Matrix =
+    [[0.627_404, 0.329_283, 0.043_313], [0.069_097, 0.919_541, 0.011_362], [0.016_391, 0.088_013, 0.895_596]];
+/// A picture without highlights is brightened, but by no more than this, so that night stays night.
+const MOST_LIFT: f32 = 2.0;
+const PREVIEW_SIDE: usize = 1024;
+/// Straight lines between this many points are within one 16-bit level of the sRGB curve.
+const CURVE_STEPS: usize = 8192;
+
+struct Developer {
+    balance: [f32; 3],
+    /// Where the first channel clips, under the balance. Cutting the others there too keeps highlights neutral.
+    ceiling: f32,
+    /// To Rec. 2020, with the exposure.
+    to_wide: Matrix,
+    /// `None` if the picture stays in Rec. 2020.
+    to_srgb: Option<Matrix>,
+    /// What the ceiling is after the exposure, and the sRGB curve. `None` if the picture stays linear.
+    display: Option<(f32, Vec<f32>)>,
+}
+
+impl Developer {
+    fn new(shot: &Shot, exposure: &Exposure, is_wide: bool, is_linear: bool) -> Self {
+        let balance = shot.colour.balance;
+        let ceiling = balance.into_iter().fold(1.0, f32::min);
+        let stops = reals(&shot.tags.main, tag::BASELINE_EXPOSURE)
+            .first()
+            .map_or(0.0, |stops| stops.clamp(-16.0, 16.0));
+        let lift = (ceiling / stops.exp2() / exposure.highlights.max(f32::EPSILON)).clamp(1.0, MOST_LIFT);
+        let white = stops.exp2() * if is_linear { 1.0 } else { lift };
+        let srgb_curve =
+            || (0..CURVE_STEPS + 2).map(|step| to_display(step as f32 / CURVE_STEPS as f32)).collect();
+        Self {
+            balance,
+            ceiling,
+            to_wide: multiply(&SRGB_TO_REC_2020, &shot.colour.to_srgb)
+                .map(|row| row.map(|value| value * white / ceiling)),
+            to_srgb: (!is_wide).then(|| pseudo_inverse(SRGB_TO_REC_2020)),
+            display: (!is_linear).then(|| (white, srgb_curve())),
+        }
+    }
+
+    /// From the camera's light to the picture's values.
+    fn develop(&self, values: &mut [f32], grey: bool) {
+        for pixel in values.chunks_exact_mut(if grey { 1 } else { 3 }) {
+            let camera =
+                std::array::from_fn(|at| (pixel[at % pixel.len()] * self.balance[at]).min(self.ceiling));
+            let wide = multiply_row1(&self.to_wide, &camera);
+            pixel.iter_mut().zip(wide).for_each(|(value, wide)| *value = wide);
+        }
+        if let Some((white, _)) = self.display {
+            let scale = 1.0 / tone(white);
+            values.iter_mut().for_each(|value| *value = tone(value.max(0.0)) * scale);
+        }
+        if let Some(to_srgb) = self.to_srgb.filter(|_| !grey) {
+            values.as_chunks_mut().0.iter_mut().for_each(|pixel| *pixel = multiply_row1(&to_srgb, pixel));
+        }
+        if let Some((_, curve)) = &self.display {
+            for value in values {
+                let at = value.clamp(0.0, 1.0) * CURVE_STEPS as f32;
+                let step = at as u32;
+                let (below, above) = (curve[step as usize], curve[step as usize + 1]);
+                *value = below + (above - below) * (at - step as f32);
+            }
+        }
+    }
+}
+
+/// An S from light to light. Scaled to keep white, it lifts the middle tones by a stop, as cameras do.
+fn tone(light: f32) -> f32 {
+    light * (light + 0.03) / (light * (light + 0.42) + 0.04)
+}
+
+/// Floats stay linear and unclipped, for programs that have tone curves of their own.
+pub fn picture(
+    shot: &mut Shot,
+    restored: Restored,
+    area: Crop,
+    exposure: &Exposure,
+    (format, depth): (Format, Depth),
+) -> Result<Picture, PictureError> {
+    let _span = tracing::info_span!("develop").entered();
+    let (camera, is_wide) = (restored.part(area), format == Format::Tiff && depth != Depth::U8);
+    let (grey, developer) = (camera.layout.grey, Developer::new(shot, exposure, is_wide, depth.is_float()));
+    let sensor = &shot.tags.sensor;
+    let corrections = Corrections::read(sensor, tag::OPCODES[2], shot.samples.size(), &mut shot.lost)?;
+    if matches!(reals(sensor, tag::DEFAULT_SCALE)[..], [across, down] if (across / down - 1.0).abs() > 0.001)
+    {
+        shot.lost.push("the shape of its pixels, which are not square".into());
+    }
+    if sensor.has(tag::TONE_MAP) || shot.tags.main.has(tag::TONE_MAP_2) {
+        shot.lost.push("the camera's local tone mapping".into());
+    }
+
+    let mut pixels = levels::blank(area.size, grey, depth)?;
+    pixels.rows_mut().for_each(|(y, row)| {
+        let mut values: Vec<_> =
+            levels::row(&camera, y).iter().map(|sample| levels::light(*sample)).collect();
+        corrections.apply([area.origin[0], area.origin[1] + y], camera.layout.colours(), &mut values);
+        developer.develop(&mut values, grey);
+        depth.store(&values, row);
+    });
+    let mut metadata = metadata(shot, is_wide);
+    metadata.set_size(area.size);
+    let primaries = if is_wide { CICP_BT2020 } else { CICP_BT709 };
+    let space = Space::Coded { primaries, transfer: if depth.is_float() { CICP_LINEAR } else { CICP_SRGB } };
+    metadata.icc = profile_of(&space, grey).filter(|_| format.holds_photo_metadata());
+    let mut picture = Picture::new(Format::Dng, pixels, metadata);
+    picture.linear = depth.is_float();
+    Ok(picture)
+}
+
+fn metadata(shot: &Shot, is_wide: bool) -> Metadata {
+    const SRGB: u64 = 1;
+    const AS_THE_PROFILE_SAYS: u64 = 0xFFFF;
+    let (mut main, mut metadata) = (shot.tags.main.clone(), Metadata::default());
+    let mut take = |tag| main.fields.remove(&tag).map(|field| field.bytes);
+    (metadata.xmp, metadata.iptc) = (take(tag::XMP), take(tag::IPTC));
+    main.fields.retain(|tag, _| *tag < tag::DNG_VERSION && *tag != tag::ICC);
+    if let Some(exif) = main.children.get_mut(&tag::EXIF) {
+        // The camera's colour space is that of its JPEGs, and it marks Adobe RGB in this directory.
+        exif.children.remove(&tag::INTEROPERABILITY);
+        exif.fields.remove(&tag::EXIF_CFA_PATTERN);
+        exif.set_numbers(tag::COLOUR_SPACE, SHORT, &[if is_wide { AS_THE_PROFILE_SAYS } else { SRGB }]);
+    }
+    metadata.exif = Some(main.serialise(false));
+    metadata
+}
+
+/// A small 8-bit sRGB picture, as stored and with no metadata.
+pub fn preview(shot: &Shot, camera: View, exposure: &Exposure) -> Result<Picture, PictureError> {
+    let _span = tracing::info_span!("preview").entered();
+    let ([width, height], layout) = (camera.size(), camera.layout);
+    let cell = width.max(height).div_ceil(PREVIEW_SIDE).min(width).min(height);
+    let developer = Developer::new(shot, exposure, false, false);
+    let mut pixels = levels::blank([width / cell, height / cell], layout.grey, Depth::U8)?;
+    pixels.rows_mut().for_each(|(y, row)| {
+        let mut columns = vec![0.0; width * layout.colours()];
+        for samples in (y * cell..(y + 1) * cell).map(|y| levels::row(&camera, y)) {
+            columns.iter_mut().zip(samples).for_each(|(sum, sample)| *sum += levels::light(*sample));
+        }
+        let means = columns.chunks_exact(cell * layout.colours()).flat_map(|sums| {
+            (0..layout.colours())
+                .map(|at| sums[at..].iter().step_by(layout.colours()).sum::<f32>() / (cell * cell) as f32)
+        });
+        let mut values: Vec<_> = means.collect();
+        developer.develop(&mut values, layout.grey);
+        Depth::U8.store(&values, row);
+    });
+    Ok(Picture::new(Format::Dng, pixels, Metadata::default()))
+}

@@ -1,0 +1,147 @@
+//! The RAW job: a camera's mosaic in, and all three colours out with the noise removed, as a linear DNG or
+//! as a developed picture.
+
+mod colour;
+mod decode;
+mod develop;
+mod dng;
+mod exposure;
+mod finish;
+mod levels;
+mod linear;
+mod lossless;
+mod mosaic;
+mod opcodes;
+mod pattern;
+mod tag;
+mod tags;
+
+use crate::denoise::{JobError, Summary};
+use crate::engine::{Runner, Sink, Source};
+use crate::model::Task;
+use crate::picture::{Crop, Depth, Encoding, Format, Picture, PictureError, Raster, View, Warning};
+use crate::{Error, Settings};
+use colour::Colour;
+use exposure::Exposure;
+use pattern::Pattern;
+use tags::Tags;
+
+pub use mosaic::run_on_test_picture;
+
+/// What a RAW file holds.
+struct Shot {
+    /// The sensor's active area on the scale of [`levels`]: grey for a mosaic or a monochrome sensor.
+    samples: Raster,
+    /// `None` if every pixel has all its colours already.
+    pattern: Option<Pattern>,
+    /// The part of the active area that is shown.
+    frame: Crop,
+    colour: Colour,
+    tags: Tags,
+    /// What no output gets.
+    lost: Vec<String>,
+}
+
+/// Some of a shot's pixels with all their colours, still the camera's own and on the scale of [`levels`].
+struct Restored {
+    /// May reach beyond the area.
+    pixels: Raster,
+    /// Where `pixels` begin in the active area.
+    origin: [usize; 2],
+}
+
+impl Restored {
+    fn part(&self, area: Crop) -> View<'_> {
+        self.pixels.part(Crop { origin: [0, 1].map(|axis| area.origin[axis] - self.origin[axis]), ..area })
+    }
+}
+
+/// Gives the DNG file in pieces to be joined. `admit` is told the task and how many bytes of pixels are
+/// about to be allocated, and may wait. `run` is dropped before the compression.
+pub fn to_dng(
+    file: impl AsRef<[u8]>,
+    encoding: &Encoding,
+    settings: &Settings,
+    max_pixels: u64,
+    admit: &mut dyn FnMut(Task, usize),
+    mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
+) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    encoding.depth(Depth::U16)?;
+    let mut shot = decode::decode(file, max_pixels, admit)?;
+    let (shown, exposure) = (shot.locate(settings.crop)?, Exposure::of(&shot));
+    // An editor may show more than the frame, and lens corrections draw on the rest.
+    let area = if settings.crop.is_some() { shown } else { Crop::within(None, shot.samples.size())? };
+    let (restored, mut summary) = shot.restore(area, &exposure, settings, &mut run)?;
+    drop(run);
+    let preview = develop::preview(&shot, restored.part(shown), &exposure)?;
+    let pieces =
+        dng::write(&mut shot, restored.part(area), preview, settings.crop.is_some(), encoding.strip)?;
+    summary.size = shot.tags.orientation().swap(shown.size);
+    summary.warnings.extend(encoding.quality.map(|_| Warning::QualityIgnored(Format::Dng).to_string()));
+    summary.warnings.extend(shot.warnings());
+    Ok((pieces, summary))
+}
+
+/// Gives an upright picture with the depth and the gamut that suit `encoding`. `admit` is as for [`to_dng`].
+pub fn develop(
+    file: impl AsRef<[u8]>,
+    encoding: &Encoding,
+    settings: &Settings,
+    max_pixels: u64,
+    admit: &mut dyn FnMut(Task, usize),
+    run: &mut Runner,
+) -> Result<(Picture, Summary), JobError> {
+    let depth = encoding.depth(Depth::U16)?;
+    let mut shot = decode::decode(file, max_pixels, admit)?;
+    let (area, exposure) = (shot.locate(settings.crop)?, Exposure::of(&shot));
+    let (restored, mut summary) = shot.restore(area, &exposure, settings, run)?;
+    let picture =
+        develop::picture(&mut shot, restored, area, &exposure, (encoding.format, depth))?.upright()?;
+    summary.size = picture.size();
+    summary.warnings.extend(shot.warnings());
+    Ok((picture, summary))
+}
+
+impl Shot {
+    /// Where a part of the upright frame lies in the active area; the whole frame for `None`.
+    fn locate(&self, shown: Option<Crop>) -> Result<Crop, PictureError> {
+        let (orientation, Crop { origin, size }) = (self.tags.orientation(), self.frame);
+        let part = orientation.stored(Crop::within(shown, orientation.swap(size))?, size);
+        Ok(Crop { origin: [0, 1].map(|axis| origin[axis] + part.origin[axis]), ..part })
+    }
+
+    fn restore(
+        &self,
+        area: Crop,
+        exposure: &Exposure,
+        settings: &Settings,
+        run: &mut Runner,
+    ) -> Result<(Restored, Summary), JobError> {
+        settings.check()?;
+        let Some(pattern) = &self.pattern else { return linear::restore(self, area, settings, run) };
+        let (samples, balance) = (self.samples.view(), self.colour.balance);
+        let needed = pattern::surroundings(area, samples.size());
+        let gains = balance.map(|balance| balance * exposure.gain);
+        let mut restored = mosaic::restore(samples, pattern, gains, needed, run)?;
+        finish::keep_noise(samples, pattern, balance, &mut restored, settings);
+        finish::keep_clipping(samples, pattern, &mut restored);
+        let mut summary = exposure.summary(self, &restored, area);
+        if settings.sigma.is_some() {
+            summary.warnings.push(
+                "--sigma does not apply to a RAW mosaic, whose noise the network finds by itself; \
+                 --strength removes less"
+                    .into(),
+            );
+        }
+        Ok((restored, summary))
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        let lost = (!self.lost.is_empty()).then(|| format!("not kept: {}", self.lost.join(", ")));
+        self.colour.warnings.iter().map(ToString::to_string).chain(lost)
+    }
+}
+
+fn damaged(cause: impl ToString) -> PictureError {
+    PictureError::DamagedRaw(cause.to_string())
+}

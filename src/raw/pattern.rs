@@ -1,0 +1,119 @@
+//! The colour filters over a sensor's sites, and the plain way to fill in the colours that a site lacks.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use crate::picture::Crop;
+
+/// Both patterns repeat after this many sites.
+pub const PERIOD: usize = 6;
+pub const GREEN: usize = 1;
+const X_TRANS: [&[u8; PERIOD]; PERIOD] = [b"GGRGGB", b"GGBGGR", b"BRGRBG", b"GGBGGR", b"GGRGGB", b"RBGBRG"];
+const BAYER: [&[u8; PERIOD]; 2] = [b"RGRGRG", b"GBGBGB"];
+
+/// What each of the 3x3 sites around gives to red, green and blue. The fourth fills a vector.
+type Weights = [[[f32; 4]; 3]; 3];
+
+pub struct Pattern {
+    /// By row and column: 0 for red, 1 for green and 2 for blue.
+    colours: [[usize; PERIOD]; PERIOD],
+    weights: Box<[[Weights; PERIOD]; PERIOD]>,
+    pub is_x_trans: bool,
+    /// The columns and rows that a Bayer mosaic lacks at its start, if red is to be at the top left.
+    pub margin: [usize; 2],
+}
+
+impl Pattern {
+    /// `colour` takes a column and a row within `size`. `None` unless that is Bayer or X-Trans, in any phase.
+    pub fn new([width, height]: [usize; 2], colour: impl Fn(usize, usize) -> usize) -> Option<Self> {
+        let phase_of = |rows: &[&[u8; PERIOD]]| {
+            let period = rows.len();
+            let fits = [width, height].iter().all(|side| *side > 0 && side.is_multiple_of(period));
+            let mut phases = (0..period * period).map(|at| [at % period, at / period]);
+            phases.find(|[left, top]| {
+                let agrees =
+                    |x, y| b"RGB".get(colour(x, y)) == Some(&rows[(top + y) % period][(left + x) % period]);
+                fits && (0..height).all(|y| (0..width).all(|x| agrees(x, y)))
+            })
+        };
+        let bayer = phase_of(&BAYER);
+        bayer.or_else(|| phase_of(&X_TRANS))?;
+        let colours = from_fn(|y| from_fn(|x| colour(x % width, y % height)));
+        let weights = Box::new(from_fn(|y| from_fn(|x| weights(&colours, x, y))));
+        Some(Self { colours, weights, is_x_trans: bayer.is_none(), margin: bayer.unwrap_or([0, 0]) })
+    }
+
+    /// The colours of row `y`, from column `x` on.
+    pub fn colours(&self, x: usize, y: usize) -> impl Iterator<Item = usize> {
+        self.colours[y % PERIOD].iter().copied().cycle().skip(x % PERIOD)
+    }
+
+    /// The first site and the step of a square grid of green sites.
+    pub fn green_grid(&self) -> ([usize; 2], usize) {
+        let column = self.colours[0].iter().position(|colour| *colour == GREEN).unwrap_or(0);
+        ([column, 0], if self.is_x_trans { 3 } else { 2 })
+    }
+
+    /// Fills a row of pixels from `[x, y]` rightwards. A site keeps its own value, and each other colour is
+    /// the weighted mean of its sites among the 3x3 around. `sites` appends the values of some columns of a row.
+    pub fn interpolate(
+        &self,
+        [width, height]: [usize; 2],
+        [x, y]: [isize; 2],
+        rgb: &mut [[f32; 3]],
+        sites: impl Fn(Range<usize>, usize, &mut Vec<f32>),
+    ) {
+        let lines = [y - 1, y, y + 1].map(|y| {
+            let (y, mut line) = (self.inside(y, height), Vec::with_capacity(rgb.len() + 2));
+            while line.len() < rgb.len() + 2 {
+                let next = x - 1 + line.len() as isize;
+                let first = self.inside(next, width);
+                let count = if first as isize == next { rgb.len() + 2 - line.len() } else { 1 };
+                sites(first..(first + count).min(width), y, &mut line);
+            }
+            line
+        });
+        let phase = |at: isize| at.rem_euclid(PERIOD as isize) as usize;
+        let weights = self.weights[phase(y)].iter().cycle().skip(phase(x));
+        let around = lines[0].windows(3).zip(lines[1].windows(3)).zip(lines[2].windows(3));
+        for ((pixel, weights), ((above, level), below)) in rgb.iter_mut().zip(weights).zip(around) {
+            let weigh = |weights: &[[f32; 4]; 3], line: &[f32]| -> [f32; 4] {
+                from_fn(|lane| {
+                    weights[0][lane] * line[0] + weights[1][lane] * line[1] + weights[2][lane] * line[2]
+                })
+            };
+            let sums = [weigh(&weights[0], above), weigh(&weights[1], level), weigh(&weights[2], below)];
+            *pixel = from_fn(|colour| sums[0][colour] + sums[1][colour] + sums[2][colour]);
+        }
+    }
+
+    /// Beyond an edge the mosaic goes on with the sites a whole period further in.
+    fn inside(&self, at: isize, length: usize) -> usize {
+        let period = if self.is_x_trans { PERIOD } else { 2 };
+        match usize::try_from(at) {
+            Ok(at) if at < length => at,
+            Ok(at) => at - period,
+            Err(_) => period - at.unsigned_abs(),
+        }
+    }
+}
+
+fn weights(colours: &[[usize; PERIOD]; PERIOD], x: usize, y: usize) -> Weights {
+    const TENT: [f32; 3] = [1.0, 2.0, 1.0];
+    let colour_at = |column: usize, row: usize| {
+        colours[(y + row + PERIOD - 1) % PERIOD][(x + column + PERIOD - 1) % PERIOD]
+    };
+    let share = |column: usize, row: usize, colour: usize| {
+        let counts = colour_at(column, row) == colour && (colours[y][x] != colour || (column, row) == (1, 1));
+        if counts { TENT[column] * TENT[row] } else { 0.0 }
+    };
+    let total = |colour| (0..9).map(|at| share(at % 3, at / 3, colour)).sum::<f32>().max(1.0);
+    from_fn(|row| from_fn(|column| from_fn(|colour| share(column, row, colour) / total(colour))))
+}
+
+/// An area with all the sites that interpolating it reads.
+pub fn surroundings(Crop { origin, size }: Crop, mosaic: [usize; 2]) -> Crop {
+    let start = origin.map(|at| at.saturating_sub(PERIOD));
+    let size = [0, 1].map(|axis| (origin[axis] + size[axis] + PERIOD).min(mosaic[axis]) - start[axis]);
+    Crop { origin: start, size }
+}

@@ -1,0 +1,81 @@
+//! RAW files in folders, pipes and the library, and with each option.
+
+use std::ops::ControlFlow;
+
+use d4r::{Denoiser, Device, DeviceOptions, FileOptions, Model, Settings};
+
+use super::camera::Camera;
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_card_of_pairs_with_sidecars_and_a_damaged_file() {
+    let sandbox = Sandbox::new();
+    sandbox.put("card/A.MEF", Camera::default().mamiya());
+    sandbox.copy("names/twin.jpg", "card/A.JPG");
+    sandbox.put("card/A.MEF.xmp", "<x:xmpmeta/>");
+    sandbox.put("card/B.DNG", Camera::default().dng());
+    sandbox.put("card/C.DNG", Camera::default().with(50714, [1u16, 2, 3]).dng());
+    let outcomes = |line: &str, status| {
+        let lines = sandbox.denoise(line).ends(status, &[]).json_lines();
+        let describe = |line: &serde_json::Value| {
+            ["input", "status", "task"].map(|key| line[key].as_str().unwrap()).join(" ")
+        };
+        let mut outcomes: Vec<_> = lines.iter().map(|line| describe(line).replace('\\', "/")).collect();
+        outcomes.sort();
+        outcomes
+    };
+    let all =
+        ["card/A.JPG done denoise", "card/A.MEF done raw", "card/B.DNG done raw", "card/C.DNG failed raw"];
+    assert_eq!(outcomes("card out --json", 1), all);
+    assert_eq!(sandbox.files("out"), ["A.JPG", "A.dng", "B.DNG"]);
+    assert_eq!(outcomes("card out --json --shard 2/4", 0), ["card/A.MEF skipped raw"]);
+    outcomes("card shown --format jpeg", 1);
+    assert_eq!(sandbox.files("shown").len(), 3);
+    sandbox.denoise("card/A.MEF").ends(0, &[]);
+    assert!(sandbox.path("card/A.denoised.dng").exists());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_and_the_library_give_the_files_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.restore(Camera::default().mamiya(), "");
+    let piped = sandbox.shell("$D4R denoise - - --device cpu --model fast < in.raw").ends(0, &[]);
+    assert!(piped.stdout == sandbox.bytes("out.dng"));
+
+    let mut options = DeviceOptions::default();
+    options.device = Device::Cpu;
+    let mut denoiser = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap();
+    let (settings, options, go_on) =
+        (Settings::default(), FileOptions::default(), |_| ControlFlow::Continue(()));
+    let (file, summary) =
+        denoiser.denoise_encoded(&sandbox.bytes("in.raw"), &settings, &options, go_on).unwrap();
+    assert!(file == piped.stdout && summary.size == [96, 66]);
+}
+
+#[test]
+fn the_noise_is_reported_and_sigma_is_said_not_to_apply() {
+    let sandbox = Sandbox::new();
+    let levels = [0.005, 0.02].map(|noise| {
+        sandbox.put("in.dng", Camera { noise, ..Camera::default() }.dng());
+        let run = sandbox.denoise("in.dng out.dng --json --strength 1").ends(0, &[]);
+        assert!(!run.stderr.contains("--sigma"));
+        ["noise", "removed"].map(|key| run.json_lines()[0][key].as_f64().unwrap())
+    });
+    assert!(levels[1][0] > levels[0][0] && levels[1][1] > 2.0 * levels[0][1], "{levels:?}");
+    sandbox.denoise("in.dng out.dng --sigma 20").ends(0, &["--sigma does not apply"]);
+}
+
+#[test]
+fn a_model_file_serves_its_own_task_only() {
+    let sandbox = Sandbox::new();
+    sandbox.put("in/a.dng", Camera::default().dng());
+    sandbox.copy("names/twin.png", "in/b.png");
+    for (model, done, refused) in [("fast", "b.png", "a.dng"), ("raw", "a.dng", "b.png")] {
+        sandbox.put("mine", std::fs::read(format!("models/{model}.safetensors")).unwrap());
+        sandbox
+            .d4r(&format!("denoise in {model} --device cpu --model mine"))
+            .ends(1, &[refused, "its task is"]);
+        assert_eq!(sandbox.files(model), [done]);
+    }
+}
