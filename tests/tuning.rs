@@ -129,22 +129,24 @@ fn a_model_that_only_gets_worse_is_kept_as_it_was() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_writes_the_best_model_so_far() {
+fn a_signal_to_stop_writes_the_best_model_so_far() {
     use std::io::{BufRead, BufReader};
+    use std::os::unix::process::ExitStatusExt;
     use std::process::Stdio;
 
-    let folder = pairs(0..2, [20.0, 0.0]);
-    let mut command = d4r(&folder, "tune . out --model fast --device cpu --steps 400");
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    log.find(|line| line.starts_with("step 20/400")).unwrap();
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-    );
-    assert_eq!(log.last().unwrap(), "interrupted; out holds the best model so far");
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(psnr(&folder, "out") > psnr(&folder, "fast"));
-    assert_eq!(folder.path().read_dir().unwrap().count(), 5, "a partial file was left");
+    for (signal, step) in [(2, 20), (15, 0), (1, 0)] {
+        let folder = pairs(0..2, [20.0, 0.0]);
+        let mut command = d4r(&folder, "tune . out --model fast --device cpu --steps 400");
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        log.find(|line| step == 0 || line.starts_with(&format!("step {step}/400"))).unwrap();
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(log.last().unwrap(), "interrupted; out holds the best model so far");
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert!(step == 0 || psnr(&folder, "out") > psnr(&folder, "fast"));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 5, "a partial file was left");
+    }
 }
 
 #[test]

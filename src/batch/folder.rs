@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
-use walkdir::WalkDir;
-
+use super::list::read_list;
+use super::names::output_names;
+use super::walk::{resolve, walk};
 use super::{Job, Place};
 use crate::picture::atomic::{is_partial_name, partial_path, remove_if_abandoned};
-use crate::picture::{FileError, Format, has_raw_extension, has_unsupported_extension, is_picture_file};
+use crate::picture::{FileError, Format, is_picture_file};
 
 /// Every `count`th picture in the order of their names. Parses from `K/N`, where K counts from 1.
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +45,15 @@ pub struct Selection<'a> {
     pub named: Option<&'a [PathBuf]>,
     pub shard: Option<Shard>,
     pub format: Option<Format>,
+    /// Whether outputs have their inputs' times.
+    pub preserve: bool,
 }
 
 #[derive(Default)]
 pub struct Listing {
     pub jobs: Vec<Job>,
-    /// Those whose outputs exist.
-    pub finished: Vec<Job>,
+    /// Those whose outputs exist, each with whether that is older than its input.
+    pub finished: Vec<(Job, bool)>,
     pub refused: Vec<(Job, FileError)>,
     pub side_files: usize,
     /// Those that were not entered for want of `recursive`.
@@ -58,11 +62,12 @@ pub struct Listing {
 
 /// Why a picture is not taken.
 #[derive(Clone, Debug, thiserror::Error)]
-enum Refusal {
+pub(super) enum Refusal {
     #[error("cannot read: {0}")]
     Unreadable(String),
-    #[error("no such file in {}", .0.display())]
-    NotInFolder(PathBuf),
+    /// The quotes and escapes show a stray space or a wrong encoding.
+    #[error("no such file in {}: the list has {name:?}", folder.display())]
+    NotInFolder { name: PathBuf, folder: PathBuf },
     #[error("a folder among several inputs is not entered: give it alone")]
     FolderAmongFiles,
     #[error("name clash: {} would also be written to {}", rival.display(), target.display())]
@@ -72,48 +77,50 @@ enum Refusal {
 }
 
 /// Paths from the input folder, each with what is wrong with it.
-type Found = BTreeMap<PathBuf, Option<Refusal>>;
+pub(super) type Found = BTreeMap<PathBuf, Option<Refusal>>;
 
 impl Selection<'_> {
     /// Also makes the output folder, and clears from it what an earlier run of these jobs left half written.
     pub fn list(&self) -> Result<Listing, FileError> {
         let _span = tracing::info_span!("list folder").entered();
-        let resolve = |path| fs::canonicalize(path).map_err(|error| FileError::new(path, error));
-        let input = if self.named.is_some() { PathBuf::new() } else { resolve(self.input)? };
+        let resolved = |path| resolve(path).map_err(|error| FileError::new(path, error));
+        let input = if self.named.is_some() { PathBuf::new() } else { resolved(self.input)? };
         fs::create_dir_all(self.output)
             .map_err(|error| FileError::new(self.output, format_args!("cannot make the folder: {error}")))?;
-        let output = resolve(self.output)?;
+        let output = resolved(self.output)?;
 
-        let mut listing = Listing::default();
-        let mut found = match (self.named, self.list) {
-            (Some(named), _) => Self::check_named(named, &output),
-            (None, Some(list)) => self.read_list(list, &input),
-            (None, None) => self.walk(&input, &output, &mut listing.subfolders),
+        let (mut found, subfolders) = match (self.named, self.list) {
+            (Some(named), _) => (Self::check_named(named, &output), 0),
+            (None, Some(list)) => (read_list(list, self.input, &input), 0),
+            (None, None) => walk(self.input, [&input, &output], self.recursive),
         };
         let all = found.len();
         found.retain(|name, fault| fault.is_some() || is_picture_file(&self.input.join(name)));
-        listing.side_files = all - found.len();
+        let mut listing = Listing { side_files: all - found.len(), subfolders, ..Listing::default() };
+        // Named files leave their folders behind.
+        let named = found
+            .keys()
+            .map(|name| (self.input.join(name), self.named.and(name.file_name()).map_or(&**name, Path::new)));
+        let output_names = output_names(&Vec::from_iter(named), self.format);
 
         // Clashes are found before the shards part, so that all shards agree on them.
         let mut claims = HashMap::<OsString, Vec<&Path>>::new();
-        for name in found.keys() {
-            claims.entry(clash_key(&self.output_name(name))).or_default().push(name);
+        for (name, output_name) in found.keys().zip(&output_names) {
+            claims.entry(clash_key(output_name)).or_default().push(name);
         }
-        let inputs: HashSet<_> =
-            found.keys().filter_map(|name| fs::canonicalize(input.join(name)).ok()).collect();
+        let inputs: HashSet<_> = found.keys().filter_map(|name| resolve(&input.join(name)).ok()).collect();
         let is_input =
             |path: &Path| inputs.contains(path) || input.starts_with(&output) && path.starts_with(&input);
 
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
         let mut targets = Vec::new();
-        for (name, fault) in found.iter().skip(index).step_by(count) {
-            let output_name = self.output_name(name);
-            let target = self.output.join(&output_name);
+        for ((name, fault), output_name) in found.iter().zip(&output_names).skip(index).step_by(count) {
+            let target = self.output.join(output_name);
             let job = Job { input: Place::File(self.input.join(name)), output: Place::File(target.clone()) };
-            let rival = claims[&clash_key(&output_name)].iter().find(|other| **other != name);
+            let rival = claims[&clash_key(output_name)].iter().find(|other| **other != name);
             let clash =
                 rival.map(|rival| Refusal::Clash { rival: self.input.join(rival), target: target.clone() });
-            let overwrites_input = is_input(&fs::canonicalize(&target).unwrap_or(output.join(&output_name)));
+            let overwrites_input = is_input(&resolve(&target).unwrap_or(output.join(output_name)));
             let fault = fault
                 .clone()
                 .or(clash)
@@ -121,7 +128,9 @@ impl Selection<'_> {
             let is_finished = fs::metadata(&target).is_ok_and(|file| file.is_file() && file.len() > 0);
             match fault {
                 Some(cause) => listing.refused.push((job.clone(), job.input.error(cause))),
-                None if is_finished && !self.overwrite => listing.finished.push(job),
+                None if is_finished && !self.overwrite => {
+                    listing.finished.push((job, self.is_outdated(name, &target)))
+                }
                 None => listing.jobs.push(job),
             }
             targets.push(target);
@@ -130,69 +139,11 @@ impl Selection<'_> {
         Ok(listing)
     }
 
-    /// `input` and `output` are the two folders with links resolved.
-    fn walk(&self, input: &Path, output: &Path, subfolders: &mut usize) -> Found {
-        let depth = if self.recursive { usize::MAX } else { 1 };
-        let may_enter = |folder: &walkdir::DirEntry| {
-            // Synology keeps its thumbnails in @eaDir.
-            let hidden =
-                folder.file_name().as_encoded_bytes().starts_with(b".") || folder.file_name() == "@eaDir";
-            let in_output = |real: &Path| {
-                real.starts_with(output) && !(input.starts_with(output) && real.starts_with(input))
-            };
-            !hidden
-                && fs::canonicalize(folder.path())
-                    .is_ok_and(|real| !input.starts_with(&real) && !in_output(&real))
-        };
-        let walk = WalkDir::new(self.input).min_depth(1).max_depth(depth).follow_links(true).into_iter();
-        let name = |path: &Path| path.strip_prefix(self.input).unwrap_or(path).to_owned();
-        let mut found = Found::new();
-        for entry in walk.filter_entry(|entry| !entry.file_type().is_dir() || may_enter(entry)) {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => drop(found.insert(name(entry.path()), None)),
-                Ok(entry) => *subfolders += usize::from(entry.file_type().is_dir() && !self.recursive),
-                // What is not an I/O error is a loop of links, whose pictures have been seen.
-                Err(error) => {
-                    let path = error.path().unwrap_or(self.input);
-                    if let Some(cause) = error.io_error() {
-                        found.insert(
-                            name(path),
-                            path.is_dir().then(|| Refusal::Unreadable(cause.to_string())),
-                        );
-                    }
-                }
-            }
-        }
-        found
-    }
-
-    /// A name is taken from the input folder, or else from the working folder, as `find` prints it.
-    fn read_list(&self, list: &[u8], input: &Path) -> Found {
-        let separator = if list.contains(&0) { 0 } else { b'\n' };
-        let lines =
-            list.split(|byte| *byte == separator).map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-        let within = |path: &Path| {
-            let inside =
-                path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-            let name: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-            (inside && input.join(&name).exists()).then_some(name)
-        };
-        let resolved = |path: &Path| {
-            let folder = fs::canonicalize(Path::new(".").join(path).parent()?).ok()?;
-            within(folder.join(path.file_name()?).strip_prefix(input).ok()?)
-        };
-        let mut found = Found::new();
-        for path in lines.filter(|line| !line.is_empty()).map(path_of) {
-            let name = within(&path)
-                .or_else(|| within(path.strip_prefix(self.input).ok()?))
-                .or_else(|| resolved(&path));
-            match name {
-                Some(name) if input.join(&name).is_dir() => {}
-                Some(name) => drop(found.insert(name, None)),
-                None => drop(found.insert(path, Some(Refusal::NotInFolder(self.input.into())))),
-            }
-        }
-        found
+    fn is_outdated(&self, name: &Path, target: &Path) -> bool {
+        // A memory card rounds a preserved time down, by up to this much.
+        let rounding = Duration::from_secs(if self.preserve { 2 } else { 0 });
+        let modified = |path: &Path| path.metadata().ok()?.modified().ok();
+        modified(target).is_some_and(|written| Some(written + rounding) < modified(&self.input.join(name)))
     }
 
     /// Folders are not entered: a shell's `*` gives them, and OUT among them, beside the pictures.
@@ -201,13 +152,8 @@ impl Selection<'_> {
             Ok(entry) => entry.is_dir().then_some(Refusal::FolderAmongFiles),
             Err(cause) => Some(Refusal::Unreadable(cause.to_string())),
         };
-        let inputs = named.iter().filter(|path| !fs::canonicalize(path).is_ok_and(|real| real == output));
+        let inputs = named.iter().filter(|path| !resolve(path).is_ok_and(|real| real == output));
         inputs.map(|path| (path.clone(), fault(path))).collect()
-    }
-
-    /// Named files leave their folders behind.
-    fn output_name(&self, name: &Path) -> PathBuf {
-        output_name(self.named.and(name.file_name()).map_or(name, Path::new), self.format)
     }
 
     /// Locks may not reach from one machine to another, so a part of a run touches only its own files.
@@ -224,22 +170,6 @@ impl Selection<'_> {
     }
 }
 
-/// A file that will be refused keeps its name, so that it does not clash with its JPEG.
-pub fn output_name(name: &Path, format: Option<Format>) -> PathBuf {
-    match (format, Format::of_path(name)) {
-        (Some(format), Some(named)) if format != named => name.with_extension(format.extension()),
-        (_, None) if has_raw_extension(name) => {
-            name.with_extension(format.unwrap_or(Format::Dng).extension())
-        }
-        (Some(format), None) if !has_unsupported_extension(name) => {
-            let mut longer = name.as_os_str().to_owned();
-            longer.push(format!(".{}", format.extension()));
-            longer.into()
-        }
-        _ => name.to_owned(),
-    }
-}
-
 /// File systems on these two usually ignore case.
 fn clash_key(name: &Path) -> OsString {
     if cfg!(any(windows, target_os = "macos")) {
@@ -247,11 +177,4 @@ fn clash_key(name: &Path) -> OsString {
     } else {
         name.into()
     }
-}
-
-fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
 }

@@ -21,6 +21,10 @@ impl Budget {
         Self { limit, used: Mutex::new(0), freed: Condvar::new(), line: Mutex::new(()) }
     }
 
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// Waits for room. A picture larger than the whole budget waits until it is alone.
     pub fn claim(&self, bytes: usize) -> Claim<'_> {
         let _first_in_line = self.line.lock();

@@ -5,10 +5,14 @@
 
 mod devices;
 mod folder;
+mod list;
 mod memory;
+mod names;
 mod place;
+mod standard_output;
 #[cfg(test)]
 mod tests;
+mod walk;
 mod worker;
 
 use std::ops::ControlFlow;
@@ -16,8 +20,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-pub use folder::{Listing, Selection, Shard, output_name};
+pub use folder::{Listing, Selection, Shard};
+pub use names::output_name;
 pub use place::Place;
+pub use standard_output::write_standard_output;
 
 use crate::picture::FileError;
 use crate::{Device, DeviceOptions, Error, FileOptions, Model, Settings, Summary};
@@ -43,6 +49,8 @@ pub struct Recipe {
     pub file: FileOptions,
     /// Whether an output's folder is made when it is missing.
     pub make_folders: bool,
+    /// Whether an output gets its input's modification time.
+    pub preserve: bool,
 }
 
 pub struct Done {

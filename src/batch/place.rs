@@ -1,9 +1,11 @@
 //! Where a picture comes from or goes to.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use crate::picture::{FileError, PictureError, read_file, write_atomically};
+use super::write_standard_output;
+use crate::picture::{FileError, Input, NewFile, PictureError, read_file, read_pipe};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -34,9 +36,23 @@ impl Place {
         FileError { name: self.name(), cause: cause.to_string() }
     }
 
+    /// Tells `wait` how long a file is before it reads it whole.
+    pub fn open<'a>(&self, max_pixels: u64, wait: &mut dyn FnMut(usize)) -> Result<Input<'a>, PictureError> {
+        let _span = tracing::info_span!("read").entered();
+        match self.path() {
+            Some(path) => Input::of_path(path, max_pixels, wait),
+            None => Input::of_pipe(std::io::stdin(), max_pixels),
+        }
+    }
+
+    /// For commands that take neither stacks nor video.
     pub fn read_picture(&self, max_pixels: u64) -> Result<Vec<u8>, PictureError> {
         let _span = tracing::info_span!("read").entered();
-        self.path().map_or_else(|| self.read(), |path| read_file(path, max_pixels))
+        match self.path() {
+            Some(path) if path.metadata()?.is_file() => read_file(path, max_pixels),
+            Some(path) => read_pipe(std::fs::File::open(path)?),
+            None => read_pipe(std::io::stdin()),
+        }
     }
 
     pub fn read(&self) -> Result<Vec<u8>, PictureError> {
@@ -48,14 +64,31 @@ impl Place {
         Ok(bytes)
     }
 
-    pub fn write(&self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
-        if let Self::File(path) = self {
-            return write_atomically(path, pieces);
+    /// A new file is as private as its `source`.
+    pub fn create(&self, source: &Self) -> Result<Output, FileError> {
+        self.path().map(|path| NewFile::create(path, source.path())).transpose().map(Output)
+    }
+
+    pub fn write(&self, source: &Self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
+        let mut output = self.create(source)?;
+        output.append(pieces)?;
+        output.finish(None)
+    }
+}
+
+/// A file that appears when it is finished, or else standard output.
+pub struct Output(Option<NewFile>);
+
+impl Output {
+    pub fn append(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
+        match &mut self.0 {
+            Some(file) => file.append(pieces),
+            None => write_standard_output(pieces)
+                .map_err(|error| Place::StandardOutput.error(format_args!("cannot write: {error}"))),
         }
-        let mut stream = std::io::stdout().lock();
-        let written = pieces.iter().try_for_each(|piece| stream.write_all(piece.as_ref()));
-        written
-            .and_then(|()| stream.flush())
-            .map_err(|error| self.error(format_args!("cannot write: {error}")))
+    }
+
+    pub fn finish(self, modified: Option<SystemTime>) -> Result<(), FileError> {
+        self.0.map_or(Ok(()), |file| file.finish(modified))
     }
 }

@@ -19,7 +19,12 @@ fn run_on_cpu(
     jobs: impl Iterator<Item = Job> + Send,
     mut finished: impl FnMut(Job) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    let recipe = Recipe { settings: Settings::default(), file: FileOptions::default(), make_folders: false };
+    let recipe = Recipe {
+        settings: Settings::default(),
+        file: FileOptions::default(),
+        preserve: false,
+        make_folders: false,
+    };
     let cpu = DeviceOptions { device: Device::Cpu, ..DeviceOptions::default() };
     run(jobs, &recipe, &Model::built_in("fast").unwrap(), &[cpu], &mut |event| match event {
         Event::Finished(job, result) => result.map(|_| finished(job)).unwrap(),

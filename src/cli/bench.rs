@@ -108,11 +108,11 @@ fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result
         Task::Raw => crate::raw::run_on_test_picture(size, run),
         Task::Upscale => {
             let small = picture(size.map(|side| side.div_ceil(2)));
-            upscale(small.view(), false, size, (whole, picture(size).view_mut()), &settings, run).map(drop)
+            upscale(small.view(), (false, None), size, (whole, picture(size).view_mut()), &settings, run)
+                .map(drop)
         }
-        _ => {
-            denoise(picture(size).view(), false, (whole, picture(size).view_mut()), &settings, run).map(drop)
-        }
+        _ => denoise(picture(size).view(), (false, None), (whole, picture(size).view_mut()), &settings, run)
+            .map(drop),
     }
 }
 

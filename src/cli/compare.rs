@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::denoise::levels::levels_line;
-use super::denoise::shared::{TreatmentArgs, clean_up_on_interrupt, single_job};
+use super::denoise::shared::{TreatmentArgs, single_job};
 use super::failure::{Failure, Outcome};
 use super::progress::{Progress, say};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
@@ -58,6 +58,7 @@ pub fn run(args: &Args) -> Outcome {
         )));
     }
     let job = single_job(&args.input, &args.output)?;
+    job.output.path().map(|output| super::replacing::Kind::Page.may_replace(output)).transpose()?;
     let (settings, max_pixels) = (args.treatment.settings(None)?, args.treatment.max_pixels());
     let model = args.model.load(Task::Denoise)?;
     let fail = |cause: PictureError| job.input.error(cause);
@@ -79,7 +80,7 @@ pub fn run(args: &Args) -> Outcome {
     let (area, depth) = (picture.locate(settings.crop).map_err(fail)?, picture.layout().depth);
     let before = picture.part(area, depth).and_then(Picture::upright).map_err(fail)?;
 
-    clean_up_on_interrupt();
+    super::signals::clean_up_on_stop();
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let bar = Progress::new(args.quiet);
     let mut progress = |share| {
@@ -100,7 +101,7 @@ pub fn run(args: &Args) -> Outcome {
     let name = job.input.path().map_or(job.input.name(), base_name);
     let model_name = base_name(model.name().as_ref());
     let page = page(&name, &model_name, [before, after], &summary.look).map_err(fail)?;
-    Ok(job.output.write(&[page])?)
+    Ok(job.output.write(&job.input, &[page])?)
 }
 
 fn page(name: &str, model: &str, [before, after]: [Picture; 2], look: &Look) -> Result<String, PictureError> {

@@ -1,8 +1,5 @@
 //! How a command ends when it does not succeed.
 
-/// What shells report for a program that Ctrl-C ended.
-pub const INTERRUPTED_STATUS: i32 = 130;
-
 #[derive(Debug)]
 pub enum Failure {
     /// Wrong usage: exit status 2.

@@ -11,8 +11,10 @@ mod logging;
 mod model;
 mod noise;
 mod progress;
+mod replacing;
 mod report;
 mod shared_args;
+mod signals;
 #[cfg(feature = "tune")]
 mod tune;
 mod upscale;
@@ -22,6 +24,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use failure::Failure;
+
+/// Unless there are more cores.
+const MOST_THREADS: usize = 256;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,8 +93,13 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse_from(wild::args_os());
     logging::start(cli.verbose);
     hush_panics_of_the_raw_decoder();
-    if let Some(threads) = cli.threads {
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+    signals::survive_size_limits();
+    if let Some(threads) = cli.threads.map(usize::from) {
+        let most = std::thread::available_parallelism().map_or(0, usize::from).max(MOST_THREADS);
+        if threads > most {
+            tracing::warn!("--threads {threads} is more than is of use: taking {most}");
+        }
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.min(most)).build_global();
     }
     let outcome = match &cli.command {
         Command::Denoise(args) => denoise::run(args, None),

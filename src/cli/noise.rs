@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::failure::{Failure, Outcome};
+use super::replacing::Kind;
 use super::shared_args::parse_sigma;
 use crate::picture::Picture;
 use crate::squares;
@@ -31,9 +32,10 @@ pub fn run(args: &Args) -> Outcome {
         let output = args.output.display();
         return Err(Failure::Usage(format!("{output} is the input, which is never written to")));
     }
+    Kind::Picture.may_replace(&args.output)?;
     let mut picture = Picture::read(&args.input)?;
     picture.set_rgb(&with_noise(&picture, args.sigma, args.seed));
-    Ok(picture.write(&args.output)?)
+    Ok(picture.write(&args.output, &args.input)?)
 }
 
 /// The picture's RGB plus unclipped white Gaussian noise. A grey picture stays grey.

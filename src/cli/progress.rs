@@ -37,7 +37,7 @@ impl Progress {
     /// The text beside the bar.
     pub fn set_message(&self, message: String) {
         if let Some(bar) = self.visible() {
-            bar.set_message(message);
+            bar.set_message(as_text(&message));
         }
     }
 
@@ -69,8 +69,15 @@ pub fn above_bars<T>(print: impl FnOnce() -> T) -> T {
     SCREEN.suspend(print)
 }
 
+/// With control characters spelt out, since a file's name could otherwise give orders to the terminal.
+pub fn as_text(line: &str) -> String {
+    let spelt =
+        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
+    line.chars().map(spelt).collect()
+}
+
 /// One line on standard error. Unlike `eprintln!`, it keeps clear of the bars and survives a closed pipe.
 pub fn say(line: impl std::fmt::Display) {
-    let line = format!("{line}\n");
+    let line = as_text(&line.to_string()) + "\n";
     let _ = above_bars(|| std::io::stderr().write_all(line.as_bytes()));
 }

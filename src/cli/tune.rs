@@ -3,11 +3,13 @@
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 
-use super::failure::{Failure, INTERRUPTED_STATUS, Outcome};
-use super::progress::{Progress, say};
+use super::failure::{Failure, Outcome};
+use super::progress::{Progress, as_text, say};
+use super::replacing::Kind;
 use super::shared_args::{ModelArg, RangeArg};
+use super::signals::{Signal, on_stop};
 use crate::denoise::Look;
 use crate::model::{BUILT_IN, Task};
 use crate::picture::{FileError, write_atomically};
@@ -37,7 +39,7 @@ pub struct Args {
     range: RangeArg,
 }
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static STOP: OnceLock<Signal> = OnceLock::new();
 
 pub fn run(args: &Args) -> Outcome {
     if let Device::Vulkan(_) = args.device {
@@ -48,7 +50,7 @@ pub fn run(args: &Args) -> Outcome {
     check_output(args, &start, &pairs)?;
     let data = read(&pairs, args.range.range)?;
 
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+    on_stop(|signal| _ = STOP.set(signal));
     let options = Options { device: args.device, steps: args.steps as usize, seed: args.seed };
     let tuned = tune_with_progress(&start, &data, &options)?;
     let name = args.output.file_stem().unwrap_or_default().to_string_lossy();
@@ -63,13 +65,13 @@ pub fn run(args: &Args) -> Outcome {
         format!("{output}: held-out PSNR {best_psnr:.2} dB at step {best_step}, from {first_psnr:.2} dB")
     };
     // The model is the result, so a closed pipe is no failure.
-    let _ = writeln!(std::io::stdout(), "{result}");
+    let _ = writeln!(std::io::stdout(), "{}", as_text(&result));
     let kept = format!("{output} holds the best model so far");
     match tuned.cut_short {
         None => Ok(()),
         Some(Error::Cancelled) => {
             say(format!("interrupted; {kept}"));
-            std::process::exit(INTERRUPTED_STATUS)
+            STOP.wait().obey()
         }
         Some(error) => Err(Failure::Failed(format!("{error}; {kept}"))),
     }
@@ -91,6 +93,7 @@ fn check_output(args: &Args, start: &Model, pairs: &[score::Pair]) -> Outcome {
     if inputs.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
         return refuse("it is an input of this run; choose another OUT");
     }
+    Kind::Model.may_replace(output)?;
     if output.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Ok(());
     }
@@ -134,6 +137,6 @@ fn tune_with_progress(start: &Model, data: &Data, options: &Options) -> Result<T
         }
         progress.set(step as f32 / options.steps as f32);
         progress.set_message(line);
-        if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if STOP.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })
 }

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::curve::Curve;
 use super::fit::{Fit, PLAIN_NOISE, fit};
-use super::{noise, probes};
+use super::noise;
+use super::probes::{self, Probe};
 use crate::Range;
-use crate::picture::{Depth, View};
+use crate::picture::{Depth, Picture, PictureError, Raster, View};
 
 #[derive(Clone, Debug)]
 pub struct Look {
@@ -19,25 +20,54 @@ impl Look {
     /// `picture` has had its hidden pixels covered.
     pub fn at(picture: View, linear: bool, range: Range) -> Self {
         let _span = tracing::info_span!("measure").entered();
-        let sparse = probes::sparse(picture);
-        let recorded = probes::recorded(&sparse);
+        Self::at_probes(
+            &probes::sparse(picture),
+            || probes::dense(picture),
+            (picture.layout.depth, linear),
+            range,
+        )
+    }
+
+    /// One look at `count` frames of a stack, of which only one is held at a time.
+    pub fn over(
+        frames: impl Iterator<Item = Result<Picture, PictureError>>,
+        count: usize,
+        samples: (Depth, bool),
+        range: Range,
+    ) -> Result<Self, PictureError> {
+        let mut all = Vec::new();
+        for frame in frames {
+            let frame = frame?;
+            let covered = frame.view().with_hidden_covered()?;
+            all.extend(probes::share_of_dense(covered.as_ref().map_or(frame.view(), Raster::view), count));
+        }
+        Ok(Self::at_probes(&all, || all.clone(), samples, range))
+    }
+
+    fn at_probes(
+        sparse: &[Probe],
+        dense: impl FnOnce() -> Vec<Probe>,
+        (depth, linear): (Depth, bool),
+        range: Range,
+    ) -> Self {
+        let recorded = probes::recorded(sparse);
         let through = |fit: Fit| {
             let noise = noise::deviation(&recorded, |sample, channel| fit.curve.forward(sample, channel));
             Self { fit, noise }
         };
         let unfitted = through(Fit { curve: Curve::unfitted(linear, range), magnification: 1.0, hint: 0.0 });
-        let may_need_fit = match picture.layout.depth {
+        let may_need_fit = match depth {
             _ if range == Range::Full => false,
             // Eight bits hold no noise too faint for the network.
             Depth::U8 => false,
             Depth::U16 if !linear => unfitted.noise < PLAIN_NOISE,
             _ => true,
         };
-        if !may_need_fit || fit(&sparse, &recorded, linear).is_none() {
+        if !may_need_fit || fit(sparse, &recorded, linear).is_none() {
             return unfitted;
         }
         // Only the few pictures that need a fit pay for the probes that make it a good one.
-        let dense = probes::dense(picture);
+        let dense = dense();
         let fitted = fit(&dense, &probes::recorded(&dense), linear);
         fitted.inspect(|fit| tracing::debug!("{fit:?}")).map_or(unfitted, through)
     }

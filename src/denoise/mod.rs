@@ -37,10 +37,11 @@ pub enum JobError {
 
 /// Denoises `area` of `noisy`, as it would be in the whole result, into `clean`, which has the same or a
 /// greater depth. Alpha and hidden pixels are not written, nor is anything if the settings change nothing
-/// (`run` is then not called): for those, `clean` must begin as a copy of the area.
+/// (`run` is then not called): for those, `clean` must begin as a copy of the area. The frames of a
+/// stack or stream come with a `shared` look.
 pub fn denoise(
     noisy: View,
-    linear: bool,
+    (linear, shared): (bool, Option<&Look>),
     (area, mut clean): (Crop, ViewMut),
     settings: &Settings,
     run: &mut Runner,
@@ -48,7 +49,7 @@ pub fn denoise(
     settings.check()?;
     let covered = noisy.with_hidden_covered()?;
     let shown = covered.as_ref().map_or(noisy, Raster::view);
-    let look = Look::at(shown, linear, settings.range);
+    let look = shared.cloned().unwrap_or_else(|| Look::at(shown, linear, settings.range));
     if !settings.changes_pixels() {
         return Ok(Summary::new(area.size, look, 0.0));
     }

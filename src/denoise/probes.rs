@@ -7,6 +7,7 @@ pub const SIDE: usize = 16;
 /// A probe with this much more of its neighbours equal than is usual in the picture is partly drawn.
 const DRAWN_EXCESS: f32 = 0.15;
 
+#[derive(Clone)]
 pub struct Probe {
     pub width: usize,
     /// Grey, or red, green and blue; each row by row.
@@ -43,7 +44,12 @@ pub fn sparse(picture: View) -> Vec<Probe> {
 
 /// Enough to find small bright things.
 pub fn dense(picture: View) -> Vec<Probe> {
-    grid(picture, 2048)
+    share_of_dense(picture, 1)
+}
+
+/// For one of so many `pictures` that are measured together.
+pub fn share_of_dense(picture: View, pictures: usize) -> Vec<Probe> {
+    grid(picture, 2048 / pictures)
 }
 
 fn grid(picture: View, most: usize) -> Vec<Probe> {

@@ -27,6 +27,8 @@ pub struct Summary {
     pub removed: f32,
     /// For people to read: what had to be repaired, and what the output could not hold.
     pub warnings: Vec<String>,
+    /// More than 1 for a stack or a video. Its size is then its first frame's, and its change the mean.
+    pub frames: usize,
     pub(crate) look: Look,
     /// Whether the input was a RAW file's mosaic.
     pub(crate) is_mosaic: bool,
@@ -36,7 +38,7 @@ impl Summary {
     /// `removed` is as the network sees it.
     pub(crate) fn new(size: [usize; 2], look: Look, removed: f32) -> Self {
         let [noise, removed] = [look.noise, removed].map(|deviation| look.as_sigma(deviation));
-        Self { size, noise, removed, warnings: Vec::new(), look, is_mosaic: false }
+        Self { size, noise, removed, warnings: Vec::new(), frames: 1, look, is_mosaic: false }
     }
 
     /// Whether less than half of the noise went, or too little to see, although all was asked for.

@@ -4,15 +4,15 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crate::denoise::JobError;
-use crate::picture::{FileError, read_file, write_atomically};
-use crate::restore::restore_encoded;
+use crate::picture::{FileError, Input, NewFile};
+use crate::restore::{Append, Film, restore_encoded};
 use crate::{Denoiser, Error, FileOptions, Settings, Summary};
 
 impl Denoiser {
     /// Denoises a picture file into another, with its depth, alpha and metadata. The output is replaced,
     /// and appears whole or not at all; it may not be the input. `progress` is as for
     /// [`denoise_with_progress`](Self::denoise_with_progress). The pixels' memory is kept for the next
-    /// picture of the same size.
+    /// picture of the same size. A stack or a video goes through a frame at a time.
     ///
     /// ```
     /// use d4r::{Denoiser, DeviceOptions, FileOptions, Model, Settings};
@@ -42,16 +42,13 @@ impl Denoiser {
             return Err(FileError::new(output, "it is the input, which is never written to").into());
         }
         options.check(Some(output))?;
-        let bytes = read_file(input, options.max_pixels).map_err(|cause| FileError::new(input, cause))?;
-        let (pieces, summary) = restore_encoded(
-            (bytes, Some(output)),
-            settings,
-            options,
-            &mut |_, _| (),
-            self.runner(&mut progress),
-        )
-        .map_err(|error| named(error, input))?;
-        write_atomically(output, &pieces)?;
+        let opened = Input::of_path(input, options.max_pixels, &mut drop)
+            .map_err(|cause| FileError::new(input, cause))?;
+        let mut file = NewFile::create(output, Some(input))?;
+        let mut append = |pieces: &[Vec<u8>]| Ok(file.append(pieces)?);
+        let summary = (self.restore((opened, Some(output)), settings, options, &mut progress, &mut append))
+            .map_err(|error| named(error, input))?;
+        file.finish(None)?;
         Ok(summary)
     }
 
@@ -76,10 +73,42 @@ impl Denoiser {
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<(Vec<u8>, Summary), Error> {
         options.check(None)?;
-        let (pieces, summary) =
-            restore_encoded((file, None), settings, options, &mut |_, _| (), self.runner(&mut progress))
-                .map_err(|error| named(error, Path::new("the picture")))?;
-        Ok((pieces.concat(), summary))
+        let mut result = Vec::new();
+        let mut append = |pieces: &[Vec<u8>]| {
+            pieces.iter().for_each(|piece| result.extend_from_slice(piece));
+            Ok(())
+        };
+        let summary = (Input::of_bytes(file, options.max_pixels).map_err(JobError::from))
+            .and_then(|input| self.restore((input, None), settings, options, &mut progress, &mut append))
+            .map_err(|error| named(error, Path::new("the picture")))?;
+        Ok((result, summary))
+    }
+
+    fn restore(
+        &mut self,
+        (input, output): (Input, Option<&Path>),
+        settings: &Settings,
+        options: &FileOptions,
+        progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
+        append: &mut Append,
+    ) -> Result<Summary, JobError> {
+        match input {
+            Input::Picture(bytes) => {
+                let (pieces, summary) = restore_encoded(
+                    (bytes, output),
+                    settings,
+                    options,
+                    &mut |_, _| (),
+                    self.runner(progress),
+                )?;
+                Ok(append(&pieces).map(|()| summary)?)
+            }
+            Input::Frames(frames) => {
+                let film = Film::open((frames, output), settings, options, &mut |_, _| (), append)?;
+                film.work(&mut self.runner(&mut |share| progress(film.progress(share))));
+                film.finish()
+            }
+        }
     }
 }
 

@@ -191,13 +191,13 @@ impl Denoiser {
     ) -> Result<Summary, Error> {
         let (linear, run) = (settings.transfer.is_linear(false), &mut self.runner(progress));
         let summary = if let Some(scale) = settings.upscale {
-            upscale(noisy, linear, scale.apply(noisy.size())?, (area, clean), settings, run)
+            upscale(noisy, (linear, None), scale.apply(noisy.size())?, (area, clean), settings, run)
         } else {
             // The network fills an opaque picture by itself.
             if noisy.layout.has_alpha() || !settings.changes_pixels() {
                 clean.copy_from(noisy.part(area));
             }
-            denoise(noisy, linear, (area, clean), settings, run)
+            denoise(noisy, (linear, None), (area, clean), settings, run)
         };
         summary.map_err(|error| match error {
             JobError::Engine(error) => error,

@@ -4,14 +4,15 @@
 //! lock on it, which is how another run tells work in progress from what a killed run left.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use same_file::Handle;
 
-use super::FileError;
+use super::{FileError, access};
 
 const PREFIX: &str = ".d4r-";
 const SUFFIX: &str = ".part";
@@ -23,31 +24,65 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Replaces `path` with the pieces, joined. A device or a named pipe is simply written to.
+/// Replaces `path` with the pieces, joined.
 pub fn write_atomically(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
-    let _span = tracing::info_span!("write").entered();
-    let write_to = |mut file: &File| pieces.iter().try_for_each(|piece| file.write_all(piece.as_ref()));
-    let write = || {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return write_to(&File::options().write(true).open(path)?);
-        }
-        let target = if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
-        let partial = Partial::create(partial_path(&target))?;
-        if let Some(existing) = existing {
-            // Memory cards and some shares have no permissions to set.
-            let _ = partial.file.set_permissions(existing.permissions());
-        }
-        write_to(&partial.file)?;
-        // A network file system may report a full disk no earlier than this.
-        match partial.file.sync_data() {
-            Err(error) if !matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => {
-                Err(error)
+    let mut file = NewFile::create(path, None)?;
+    file.append(pieces)?;
+    file.finish(None)
+}
+
+/// Vanishes if it is dropped unfinished. A device or a named pipe is simply written to.
+pub struct NewFile {
+    name: PathBuf,
+    way: Way,
+}
+
+enum Way {
+    Direct(File),
+    Renamed { partial: Partial, target: PathBuf },
+}
+
+fn failure(path: &Path, error: io::Error) -> FileError {
+    FileError::new(path, format!("cannot write: {error}"))
+}
+
+impl NewFile {
+    /// It gets the mode and the owner of the file that it replaces. Where there is none, nobody may read it
+    /// who may not read its `source`.
+    pub fn create(path: &Path, source: Option<&Path>) -> Result<Self, FileError> {
+        let create = || {
+            let existing = fs::metadata(path).ok();
+            if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+                return Ok(Way::Direct(File::options().write(true).open(path)?));
             }
-            _ => fs::rename(&partial.path, target),
-        }
-    };
-    write().map_err(|error| FileError::new(path, format!("cannot write: {error}")))
+            let target = if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
+            let model = existing.clone().or_else(|| source?.metadata().ok().filter(Metadata::is_file));
+            let partial = Partial::create(partial_path(&target), &access::no_wider_than(model.as_ref()))?;
+            existing.inspect(|existing| access::inherit(&partial.file, existing));
+            Ok(Way::Renamed { partial, target })
+        };
+        Ok(Self { name: path.into(), way: create().map_err(|error| failure(path, error))? })
+    }
+
+    pub fn append(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
+        let _span = tracing::info_span!("write").entered();
+        let (Way::Direct(file) | Way::Renamed { partial: Partial { file, .. }, .. }) = &mut self.way;
+        pieces
+            .iter()
+            .try_for_each(|piece| file.write_all(piece.as_ref()))
+            .map_err(|error| failure(&self.name, error))
+    }
+
+    pub fn finish(self, modified: Option<SystemTime>) -> Result<(), FileError> {
+        let Way::Renamed { partial, target } = &self.way else { return Ok(()) };
+        let finish = || {
+            // A network file system may report a full disk no earlier than this.
+            access::sync(&partial.file)?;
+            modified.map(|time| partial.file.set_modified(time)).transpose()?;
+            fs::rename(&partial.path, target)
+        };
+        finish().map_err(|error| failure(&self.name, error))
+    }
 }
 
 /// Where `target` is until it is whole. The name is a hash, since the target's may be as long as allowed.
@@ -99,10 +134,10 @@ struct Partial {
 
 impl Partial {
     /// Waits for any other writer of the same target.
-    fn create(path: PathBuf) -> io::Result<Self> {
+    fn create(path: PathBuf, options: &OpenOptions) -> io::Result<Self> {
         loop {
             let mut paths = unfinished();
-            match File::create_new(&path) {
+            match options.open(&path) {
                 Ok(file) => {
                     // Not every file system has locks.
                     let _ = file.lock();

@@ -19,12 +19,19 @@ impl Picture {
     ) -> Result<Self, PictureError> {
         let from = self.layout;
         let alpha = match (from.alpha, format) {
+            // It stands for blank pixels there.
+            (own, Format::Fits) if self.origin.format == format => own,
             _ if !from.has_alpha() || !format.holds_alpha() => Alpha::None,
             (_, Format::Exr) => Alpha::Premultiplied,
             (own, Format::Tiff) => own,
             _ => Alpha::Straight,
         };
-        let to = Layout { depth, alpha, grey: from.grey && format != Format::WebP, ..from };
+        let to = Layout {
+            depth,
+            alpha,
+            grey: from.grey && format != Format::WebP && !(format == Format::Bmp && from.has_alpha()),
+            ..from
+        };
         if from.has_alpha() && !to.has_alpha() {
             warnings.push(Warning::AlphaFlattened(format));
         }
@@ -49,7 +56,12 @@ impl Picture {
             recode = Some(to_display);
         } else if !self.linear && format == Format::Exr && self.origin.format != Format::Exr {
             recode = Some(to_linear);
-        } else if !self.linear && depth.is_float() && !self.origin.depth.is_float() && !described {
+        } else if !self.linear
+            && depth.is_float()
+            && !self.origin.depth.is_float()
+            && !described
+            && format == Format::Tiff
+        {
             self.metadata.icc = srgb_profile(to.grey);
         }
         if to == from && recode.is_none() {

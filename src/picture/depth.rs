@@ -36,6 +36,19 @@ impl Depth {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// The sample that stands for 1.
+    pub fn white(self) -> f64 {
+        match self {
+            Self::U8 => 255.0,
+            Self::I8 => 127.0,
+            Self::U16 => 65535.0,
+            Self::I16 => 32767.0,
+            Self::U32 => WHITE_U32,
+            Self::I32 | Self::I64 => WHITE_I32,
+            Self::F16 | Self::F32 | Self::F64 => 1.0,
+        }
+    }
+
     pub fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32)
     }
@@ -89,17 +102,17 @@ impl Depth {
             let most = if value.is_finite() { f16::MAX.to_f32() } else { f32::INFINITY };
             f16::from_f32(value.clamp(-most, most))
         };
-        let level = |value: f32, white: f64| (f64::from(value) * white).round();
+        let level = |value: f32| (f64::from(value) * self.white()).round();
         match self {
             Self::U8 => convert(values, samples, |value| (value * 255.0 + 0.5) as u8),
             Self::U16 => convert(values, cast_slice_mut(samples), |value| (value * 65535.0 + 0.5) as u16),
             Self::F16 => convert(values, cast_slice_mut(samples), to_half),
             Self::F32 => convert(values, cast_slice_mut(samples), |value| value),
-            Self::I8 => convert(values, cast_slice_mut(samples), |value| level(value, 127.0) as i8),
-            Self::I16 => convert(values, cast_slice_mut(samples), |value| level(value, 32767.0) as i16),
-            Self::U32 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_U32) as u32),
-            Self::I32 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_I32) as i32),
-            Self::I64 => convert(values, cast_slice_mut(samples), |value| level(value, WHITE_I32) as i64),
+            Self::I8 => convert(values, cast_slice_mut(samples), |value| level(value) as i8),
+            Self::I16 => convert(values, cast_slice_mut(samples), |value| level(value) as i16),
+            Self::U32 => convert(values, cast_slice_mut(samples), |value| level(value) as u32),
+            Self::I32 => convert(values, cast_slice_mut(samples), |value| level(value) as i32),
+            Self::I64 => convert(values, cast_slice_mut(samples), |value| level(value) as i64),
             Self::F64 => convert(values, cast_slice_mut(samples), f64::from),
         }
     }

@@ -1,7 +1,7 @@
 //! Why a picture could not be decoded or encoded.
 
 use super::Format;
-use super::format::KNOWN_FORMATS;
+use super::format::READ_FORMATS;
 
 /// The cause alone: whoever knows the file's name adds it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,7 +14,7 @@ pub enum PictureError {
     EmptyFile,
     #[error("the picture is {0}x{1}, which is empty")]
     NoPixels(usize, usize),
-    #[error("not a known image format: d4r reads {KNOWN_FORMATS}")]
+    #[error("not a known image format: d4r reads {READ_FORMATS}")]
     UnknownFormat,
     #[error("a camera RAW file, where a developed picture is needed: export one from a RAW editor")]
     Raw,
@@ -25,6 +25,11 @@ pub enum PictureError {
     DamagedRaw(String),
     #[error("a stack of {0} frames, where one picture is needed")]
     Stack(usize),
+    #[error("the stream has no frames")]
+    NoFrames,
+    /// Counted from 1.
+    #[error("frame {0}: {1}")]
+    InFrame(usize, Box<Self>),
     /// A sound file of a kind that d4r does not read.
     #[error("{what} is not supported{}", advice.map_or(String::new(), |advice| format!(": {advice}")))]
     Unsupported { what: String, advice: Option<&'static str> },

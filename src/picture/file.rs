@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::format::has_raw_extension;
 use super::read::check_size;
-use super::{Format, PictureError, is_raw};
+use super::{Format, Picture, PictureError, is_raw};
 
 /// From this length on, the header is judged before the rest is read.
 const LARGE_BYTES: u64 = 64 << 20;
@@ -32,6 +32,31 @@ pub fn read_file(path: &Path, max_pixels: u64) -> Result<Vec<u8>, PictureError> 
     unchanged_during(&file, || (&file).read_to_end(&mut bytes))?;
     refuse_preview(path, &bytes)?;
     Ok(bytes)
+}
+
+/// What a file of a kind that d4r only reads becomes, unless a format is asked for.
+pub fn converted_format(path: &Path) -> Option<Format> {
+    /// Most often holds the header, and a folder of thousands is listed before any work begins.
+    const START_BYTES: u64 = 256 << 10;
+    let by_header = |bytes: u64| {
+        let (mut start, mut chosen) = (Vec::new(), None);
+        File::open(path).ok()?.take(bytes).read_to_end(&mut start).ok()?;
+        let _ = Picture::decode(&start, u64::MAX, &mut |_, layout| {
+            chosen = Some(Format::Heic.for_output(layout));
+            // Any error stops the decoder.
+            Err(PictureError::EmptyFile)
+        });
+        chosen
+    };
+    match has_raw_extension(path) {
+        true => Some(Format::Dng),
+        false if !Format::is_only_read(path) => None,
+        false => path
+            .is_file()
+            .then(|| by_header(START_BYTES).or_else(|| by_header(u64::MAX)))
+            .flatten()
+            .or(Some(Format::Jpeg)),
+    }
 }
 
 /// What is left of a damaged RAW file may pass for a TIFF of its preview.

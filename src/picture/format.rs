@@ -1,21 +1,23 @@
 //! The formats, told apart by content or by name, and what each can hold.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-use super::{Depth, PictureError};
+use super::{Depth, Layout, PictureError};
 
-pub const KNOWN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR, PNM and DNG";
+pub const READ_FORMATS: &str =
+    "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M, HEIC, AVIF, JPEG XL and camera RAW";
+pub const WRITTEN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M and DNG";
 
 const RAW_EXTENSIONS: [&str; 25] = [
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "iiq", "kdc", "mef", "mos", "mrw", "nef",
     "nrw", "orf", "pef", "raf", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
 ];
 /// Pictures that a folder run must report rather than pass over.
-const UNSUPPORTED_EXTENSIONS: [&str; 7] = ["avif", "bmp", "gif", "heic", "heif", "hif", "jxl"];
+const UNSUPPORTED_EXTENSIONS: [&str; 2] = ["fz", "gif"];
 
-/// A kind of picture file. Each is read and written if its Cargo feature is on.
+/// A kind of picture file. Each needs its Cargo feature, and is read and written unless it says otherwise.
 /// [`FileOptions`](crate::FileOptions) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,11 +38,35 @@ pub enum Format {
     Pam,
     /// A linear DNG, which only a camera RAW file can become.
     Dng,
+    /// BMP.
+    Bmp,
+    /// FITS.
+    Fits,
+    /// YUV4MPEG2 video, which is written only from itself.
+    Y4m,
+    /// HEIC, which is only read.
+    Heic,
+    /// AVIF, which is only read.
+    Avif,
+    /// JPEG XL, which is only read.
+    JpegXl,
 }
 
 impl Format {
-    const ALL: [Self; 8] =
-        [Self::Png, Self::Jpeg, Self::Tiff, Self::WebP, Self::Exr, Self::Pnm, Self::Pam, Self::Dng];
+    const ONLY_READ: [Self; 3] = [Self::Heic, Self::Avif, Self::JpegXl];
+    const WRITTEN: [Self; 11] = [
+        Self::Png,
+        Self::Jpeg,
+        Self::Tiff,
+        Self::WebP,
+        Self::Exr,
+        Self::Pnm,
+        Self::Pam,
+        Self::Dng,
+        Self::Bmp,
+        Self::Fits,
+        Self::Y4m,
+    ];
 
     /// The first is the one that new files get.
     fn extensions(self) -> &'static [&'static str] {
@@ -53,6 +79,12 @@ impl Format {
             Self::Pnm => &["pnm", "ppm", "pgm", "pbm"],
             Self::Pam => &["pam"],
             Self::Dng => &["dng"],
+            Self::Bmp => &["bmp"],
+            Self::Fits => &["fits", "fit", "fts"],
+            Self::Y4m => &["y4m"],
+            Self::Heic => &["heic", "heif", "hif"],
+            Self::Avif => &["avif"],
+            Self::JpegXl => &["jxl"],
         }
     }
 
@@ -70,6 +102,12 @@ impl Format {
             Self::Pnm => "PNM",
             Self::Pam => "PAM",
             Self::Dng => "DNG",
+            Self::Bmp => "BMP",
+            Self::Fits => "FITS",
+            Self::Y4m => "Y4M",
+            Self::Heic => "HEIC",
+            Self::Avif => "AVIF",
+            Self::JpegXl => "JPEG XL",
         }
     }
 
@@ -77,11 +115,13 @@ impl Format {
     pub(crate) fn depths(self) -> &'static [Depth] {
         use Depth::*;
         match self {
-            Self::Jpeg | Self::WebP => &[U8],
+            Self::Jpeg | Self::WebP | Self::Bmp => &[U8],
             Self::Png | Self::Pnm | Self::Pam => &[U8, U16],
             Self::Tiff => &[U8, U16, F16, F32, I8, I16, U32, I32, I64, F64],
             Self::Exr => &[F16, F32],
-            Self::Dng => &[U16],
+            Self::Dng | Self::Y4m => &[U16],
+            Self::Fits => &[U8, U16, F32, I8, I16, U32, I32, I64, F64],
+            Self::Heic | Self::Avif | Self::JpegXl => &[],
         }
     }
 
@@ -95,7 +135,27 @@ impl Format {
     }
 
     pub(crate) fn holds_alpha(self) -> bool {
-        !matches!(self, Self::Jpeg | Self::Pnm)
+        !matches!(self, Self::Jpeg | Self::Pnm | Self::Fits)
+    }
+
+    /// Whether its frames can follow each other in a pipe.
+    pub(crate) fn flows(self) -> bool {
+        matches!(self, Self::Png | Self::Jpeg | Self::Pnm | Self::Pam | Self::Y4m)
+    }
+
+    /// What a picture of this format is written as, unless another is asked for.
+    pub(crate) fn for_output(self, layout: &Layout) -> Self {
+        match layout.depth {
+            _ if !Self::ONLY_READ.contains(&self) => self,
+            Depth::U8 if !layout.has_alpha() => Self::Jpeg,
+            _ => Self::Png,
+        }
+    }
+
+    /// Whether the extension is that of a camera's RAW file, or of another format that d4r only reads.
+    pub(crate) fn is_only_read(path: &Path) -> bool {
+        has_raw_extension(path)
+            || Self::ONLY_READ.iter().any(|format| format.extensions().contains(&&*extension(path)))
     }
 
     /// Whether it holds an ICC profile, EXIF and XMP.
@@ -103,9 +163,10 @@ impl Format {
         matches!(self, Self::Png | Self::Jpeg | Self::Tiff | Self::WebP)
     }
 
+    /// Only formats that are written.
     pub(crate) fn of_extension(extension: &str) -> Option<Self> {
         let extension = extension.to_ascii_lowercase();
-        Self::ALL.into_iter().find(|format| format.extensions().contains(&extension.as_str()))
+        Self::WRITTEN.into_iter().find(|format| format.extensions().contains(&extension.as_str()))
     }
 
     pub(crate) fn of_path(path: &Path) -> Option<Self> {
@@ -117,8 +178,6 @@ impl Format {
         let at =
             |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
         let starts = |magics: &[&[u8]]| magics.iter().any(|magic| at(0, magic));
-        let export =
-            |what: &str| Err(PictureError::unsupported(what, "export a TIFF, PNG or JPEG, and denoise that"));
         match bytes {
             [] => Err(PictureError::EmptyFile),
             _ if starts(&[b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"\0MRM", b"FOVb"])
@@ -135,15 +194,28 @@ impl Format {
             [b'P', b'1'..=b'6', next, ..] if next.is_ascii_whitespace() || *next == b'#' => Ok(Self::Pnm),
             [b'P', b'7', b'\n', ..] => Ok(Self::Pam),
             _ if at(0, b"RIFF") && at(8, b"WEBP") => Ok(Self::WebP),
-            _ if at(4, b"ftypavi") => export("AVIF"),
+            _ if at(4, b"ftypavi") => Ok(Self::Avif),
             _ if [b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf"].iter().any(|brand| at(4, *brand)) => {
-                export("HEIC")
+                Ok(Self::Heic)
             }
-            _ if at(0, b"GIF8") => export("GIF"),
-            _ if at(0, b"\xFF\x0A") || at(4, b"JXL ") => export("JPEG XL"),
+            _ if at(0, b"GIF8") => {
+                Err(PictureError::unsupported("GIF", "export a TIFF, PNG or JPEG, and denoise that"))
+            }
+            _ if at(0, b"\xFF\x0A") || at(4, b"JXL ") => Ok(Self::JpegXl),
+            [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, _, 12 | 40 | 52 | 56 | 108 | 124, 0, ..] => {
+                Ok(Self::Bmp)
+            }
+            _ if at(0, b"SIMPLE  =") => Ok(Self::Fits),
+            _ if at(0, b"YUV4MPEG2 ") => Ok(Self::Y4m),
             _ => Err(PictureError::UnknownFormat),
         }
     }
+}
+
+/// Enough for [`Format::of_content`].
+pub fn first_bytes(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input.take(16).read_to_end(&mut start).map(|_| start)
 }
 
 fn extension(path: &Path) -> String {
@@ -155,7 +227,7 @@ pub fn has_raw_extension(path: &Path) -> bool {
 }
 
 pub fn has_unsupported_extension(path: &Path) -> bool {
-    has_raw_extension(path) || UNSUPPORTED_EXTENSIONS.contains(&extension(path).as_str())
+    UNSUPPORTED_EXTENSIONS.contains(&extension(path).as_str())
 }
 
 /// Tells a folder's pictures, readable or not, from hidden files, sidecars and the like.
@@ -165,12 +237,10 @@ pub fn is_picture_file(path: &Path) -> bool {
     if path.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b".")) || extension == "thm" {
         return false;
     }
-    let holds_picture = || {
-        let mut start = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
-        read.is_ok() && Format::of_content(&start).is_ok()
-    };
+    let holds_picture =
+        || File::open(path).and_then(first_bytes).is_ok_and(|start| Format::of_content(&start).is_ok());
     Format::of_extension(&extension).is_some()
+        || Format::is_only_read(path)
         || has_unsupported_extension(path)
         || (path.is_file() && holds_picture())
 }

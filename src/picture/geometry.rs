@@ -185,6 +185,11 @@ impl Picture {
         }
     }
 
+    /// As an EXIF orientation asks. The metadata does not follow.
+    pub(super) fn turned_as(self, tag: u64) -> Result<Self, PictureError> {
+        self.turned(Orientation::new(tag))
+    }
+
     fn turned(self, orientation: Orientation) -> Result<Self, PictureError> {
         let Raster { layout, bytes: samples, .. } = orientation.turn(self.view())?;
         Ok(Self { layout, samples, ..self })

@@ -1,5 +1,6 @@
 //! Pixels, codecs, metadata and transfer curves.
 
+mod access;
 pub mod atomic;
 mod buffer;
 mod codec;
@@ -9,6 +10,7 @@ mod difference;
 mod error;
 mod file;
 mod format;
+mod frames;
 mod geometry;
 pub mod metadata;
 mod raster;
@@ -25,14 +27,15 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use atomic::write_atomically;
+pub use atomic::{NewFile, write_atomically};
 pub use depth::Depth;
 pub use error::PictureError;
-pub use file::read_file;
-pub use format::{Format, KNOWN_FORMATS, has_raw_extension, has_unsupported_extension, is_picture_file};
+pub use file::{converted_format, read_file};
+pub use format::{Format, WRITTEN_FORMATS, has_raw_extension, has_unsupported_extension, is_picture_file};
+pub use frames::{Frame, Frames, Input, read_pipe};
 pub use geometry::{Crop, Orientation};
 pub use raster::{Raster, View, ViewMut};
-pub use read::{DEFAULT_MAX_PIXELS, MOST_FRAMES, check_size};
+pub use read::{DEFAULT_MAX_PIXELS, check_size};
 pub use scale::Scale;
 pub use sensor_data::{Images, is_raw};
 pub use store::Store;
@@ -139,6 +142,8 @@ struct Origin {
     big_endian: bool,
     #[cfg(feature = "jpeg")]
     jpeg: Option<codec::JpegCoding>,
+    #[cfg(feature = "y4m")]
+    video: Option<std::sync::Arc<codec::y4m::Frame>>,
 }
 
 pub struct Picture {

@@ -8,9 +8,14 @@ use super::{
 
 pub const DEFAULT_MAX_PIXELS: u64 = 500_000_000;
 /// In a stack. A stream may be endless.
-pub const MOST_FRAMES: usize = 1_000_000;
+const MOST_FRAMES: usize = 1_000_000;
 /// Work is done row by row, so a row must be small.
 const LONGEST_SIDE: usize = 1_000_000;
+/// Tiles may overhang their picture, but together they cover at most four times its pixels, or this many.
+const MOST_TILED_PIXELS: usize = 1 << 24;
+
+/// Sees the header before any pixel is allocated, and may wait or refuse.
+pub type Admit<'a> = dyn FnMut(Format, &Layout) -> Result<(), PictureError> + 'a;
 
 impl Picture {
     /// Reads a file, whose content decides its format.
@@ -20,15 +25,19 @@ impl Picture {
             .map_err(|cause| FileError::new(path, cause))
     }
 
-    /// `admit` sees the header before any pixel is allocated, and may wait or refuse.
-    pub fn decode(
-        bytes: &[u8],
+    pub fn decode(bytes: &[u8], max_pixels: u64, admit: &mut Admit) -> Result<Self, PictureError> {
+        let format = Format::of_content(bytes)?;
+        Self::decode_with(format, max_pixels, admit, |allocate| codec::decode(format, bytes, allocate))
+    }
+
+    pub(super) fn decode_with(
+        format: Format,
         max_pixels: u64,
-        admit: &mut dyn FnMut(Format, &Layout) -> Result<(), PictureError>,
+        admit: &mut Admit,
+        decode: impl FnOnce(&mut codec::Allocate) -> Result<Self, PictureError>,
     ) -> Result<Self, PictureError> {
         let _span = tracing::info_span!("decode").entered();
-        let format = Format::of_content(bytes)?;
-        let mut picture = codec::decode(format, bytes, &mut |layout| {
+        let mut picture = decode(&mut |layout| {
             check_size([layout.width, layout.height], max_pixels)?;
             admit(format, &layout)?;
             Ok(Self::new(
@@ -50,6 +59,8 @@ impl Picture {
             big_endian: false,
             #[cfg(feature = "jpeg")]
             jpeg: None,
+            #[cfg(feature = "y4m")]
+            video: None,
         };
         Self { layout, samples, linear: false, metadata, warnings: Vec::new(), origin }
     }
@@ -71,4 +82,17 @@ pub fn check_size([width, height]: [usize; 2], max_pixels: u64) -> Result<(), Pi
     } else {
         Ok(())
     }
+}
+
+pub fn check_frames(count: usize) -> Result<(), PictureError> {
+    let beyond = || PictureError::BeyondLimit(format!("it is beyond the limit of {MOST_FRAMES} frames"));
+    (count <= MOST_FRAMES).then_some(()).ok_or_else(beyond)
+}
+
+pub fn check_tiles([across, down]: [usize; 2], [width, height]: [usize; 2]) -> Result<(), PictureError> {
+    let covered =
+        || width.checked_next_multiple_of(across)?.checked_mul(height.checked_next_multiple_of(down)?);
+    let most = width.saturating_mul(height).saturating_mul(4).max(MOST_TILED_PIXELS);
+    let beyond = || format!("tiles of {across}x{down} are beyond the limit for a {width}x{height} picture");
+    covered().filter(|covered| *covered <= most).map(drop).ok_or_else(|| PictureError::BeyondLimit(beyond()))
 }

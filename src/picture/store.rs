@@ -1,15 +1,16 @@
 //! A file's bytes, of which any part can be had without holding the rest.
 
-#![expect(dead_code, reason = "stacks are not yet read from disk")]
-
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Mutex;
+use std::time::SystemTime;
+
+use super::PictureError;
 
 pub enum Store<'a> {
     Memory(Cow<'a, [u8]>),
-    File { file: Mutex<File>, length: usize },
+    File { file: Mutex<File>, length: usize, modified: Option<SystemTime> },
 }
 
 impl<'a> From<&'a [u8]> for Store<'a> {
@@ -20,7 +21,17 @@ impl<'a> From<&'a [u8]> for Store<'a> {
 
 impl Store<'_> {
     pub fn of_file(file: File) -> io::Result<Self> {
-        Ok(Self::File { length: file.metadata()?.len() as usize, file: file.into() })
+        let now = file.metadata()?;
+        Ok(Self::File { length: now.len() as usize, modified: now.modified().ok(), file: file.into() })
+    }
+
+    /// A file that was rewritten meanwhile has given parts of two.
+    pub fn check_unchanged(&self) -> Result<(), PictureError> {
+        let Self::File { file, length, modified } = self else { return Ok(()) };
+        let now = file.lock().map_err(|_| PictureError::Changed)?.metadata()?;
+        ((now.len() as usize, now.modified().ok()) == (*length, *modified))
+            .then_some(())
+            .ok_or(PictureError::Changed)
     }
 
     pub fn length(&self) -> usize {

@@ -1,9 +1,10 @@
 //! From a picture to a file's bytes, with a warning for all that the file cannot hold.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::format::KNOWN_FORMATS;
-use super::{Depth, FileError, Format, Picture, PictureError, Warning, codec, write_atomically};
+use super::format::WRITTEN_FORMATS;
+use super::{Depth, FileError, Format, Layout, NewFile, Picture, PictureError, Warning, codec};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding {
@@ -16,7 +17,7 @@ pub struct Encoding {
 }
 
 /// A picture's place among the frames of its output file.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Slot {
     pub index: usize,
     /// A stream does not say how many frames it has.
@@ -25,11 +26,15 @@ pub struct Slot {
     pub offset: usize,
     /// As the first page of a TIFF has settled it.
     pub(super) big_tiff: bool,
+    /// That of a FITS file's first frame.
+    pub(super) layout: Option<Layout>,
+    /// A stretch of the input that is to follow this frame as it is.
+    pub rest: Range<usize>,
 }
 
 impl Slot {
     pub fn first_of(count: Option<usize>) -> Self {
-        Self { index: 0, count, offset: 0, big_tiff: false }
+        Self { index: 0, count, offset: 0, big_tiff: false, layout: None, rest: 0..0 }
     }
 }
 
@@ -59,6 +64,29 @@ impl Encoding {
         })
     }
 
+    /// Whether it holds the frame of this `number`, from an `input` that has `count` frames or is a stream.
+    pub fn check_frames(
+        &self,
+        input: Format,
+        count: Option<usize>,
+        number: usize,
+    ) -> Result<(), PictureError> {
+        let format = self.format;
+        let (what, holds) = match count {
+            _ if input == Format::Y4m && format != input => {
+                ("Y4M video".into(), "pictures: write Y4M, or pipe PNG frames")
+            }
+            Some(count @ 2..) if !matches!(format, Format::Tiff | Format::Fits) => {
+                (format!("a stack of {count} frames"), "one picture: write a TIFF or FITS")
+            }
+            None if number > 0 && !format.flows() => {
+                ("a stream".into(), "no frames of unknown number: write PNG, PNM or JPEG")
+            }
+            _ => return Ok(()),
+        };
+        Err(PictureError::DoesNotFit { what, format, holds: holds.into() })
+    }
+
     pub fn check_size(&self, [width, height]: [usize; 2]) -> Result<(), PictureError> {
         let (format, longest) = (self.format, self.format.longest_side());
         if format == Format::Dng {
@@ -75,10 +103,11 @@ impl Encoding {
 }
 
 impl Picture {
-    /// Writes the format that the extension names. The file appears whole or not at all.
-    pub fn write(self, path: &Path) -> Result<(), FileError> {
+    /// Writes the format that the extension names. The file appears whole or not at all, and is as private
+    /// as its `source`.
+    pub fn write(self, path: &Path, source: &Path) -> Result<(), FileError> {
         let format = Format::of_path(path).ok_or_else(|| {
-            FileError::new(path, format!("the extension names no format: d4r writes {KNOWN_FORMATS}"))
+            FileError::new(path, format!("the extension names no format: d4r writes {WRITTEN_FORMATS}"))
         })?;
         let mut warnings = Vec::new();
         let pieces = self
@@ -87,7 +116,9 @@ impl Picture {
         for warning in warnings {
             tracing::warn!("{}: {warning}", path.display());
         }
-        write_atomically(path, &pieces)
+        let mut file = NewFile::create(path, Some(source))?;
+        file.append(&pieces)?;
+        file.finish(None)
     }
 
     /// The file, in pieces to be joined.

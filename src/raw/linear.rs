@@ -23,7 +23,7 @@ pub fn restore(
         bytemuck::cast_slice_mut(row).iter_mut().zip(lights).for_each(|(to, light)| *to = light);
     });
     let mut clean = noisy.part(area).copy(Depth::F32)?;
-    let summary = denoise(noisy.view(), true, (area, clean.view_mut()), settings, run)?;
+    let summary = denoise(noisy.view(), (true, None), (area, clean.view_mut()), settings, run)?;
     drop(noisy);
 
     let mut pixels = samples.part(area).copy(Depth::U16)?;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::{restore_picture, result_size};
-use crate::denoise::{JobError, Summary};
-use crate::engine::{Sink, Source};
+use super::{restore_frame, result_size};
+use crate::denoise::{JobError, Look, Summary};
+use crate::engine::{Runner, Sink, Source};
 use crate::model::Task;
 use crate::picture::{
-    DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, KNOWN_FORMATS, Layout, Picture, PictureError,
+    DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, Layout, Picture, PictureError, WRITTEN_FORMATS,
 };
 use crate::{Error, Settings};
 
@@ -21,7 +21,8 @@ use crate::{Error, Settings};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FileOptions {
-    /// Without it, the format that the output's extension names, or else the input's.
+    /// Without it, the format that the output's extension names, or else the input's. HEIC, AVIF and
+    /// JPEG XL become JPEG if they are opaque and of 8 bits, and otherwise PNG.
     pub format: Option<Format>,
     /// Bits a sample: 8, 16, or 32 for floats. Without it, the input's, or the nearest that the format holds.
     pub depth: Option<u8>,
@@ -46,13 +47,19 @@ impl FileOptions {
         if let Some(quality) = self.quality.filter(|quality| !(1..=100).contains(quality)) {
             return Err(Error::Input(format!("quality is {quality}, expected 1 to 100")));
         }
+        if let Some(format) = self.format.filter(|format| format.depths().is_empty()) {
+            return Err(Error::Input(format!(
+                "{} is only read: d4r writes {WRITTEN_FORMATS}",
+                format.name()
+            )));
+        }
         let Some(output) = output else { return Ok(()) };
         let cause = match (self.format, Format::of_path(output)) {
             (Some(format), Some(named)) if named != format => {
                 format!("the extension does not fit --format, which is {}", format.name())
             }
             (None, None) if output.extension().is_some() => {
-                format!("the extension names no format: d4r writes {KNOWN_FORMATS} (see --format)")
+                format!("the extension names no format: d4r writes {WRITTEN_FORMATS} (see --format)")
             }
             _ => return Ok(()),
         };
@@ -62,6 +69,53 @@ impl FileOptions {
     fn encoding(&self, output: Option<&Path>, input: Format) -> Encoding {
         let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(input);
         Encoding { format, bits: self.depth, quality: self.quality, strip: self.strip }
+    }
+}
+
+/// What is to be done with each picture of one input.
+pub(super) struct Plan<'a> {
+    pub settings: &'a Settings,
+    pub options: &'a FileOptions,
+    /// Only names a format.
+    pub output: Option<&'a Path>,
+}
+
+impl Plan<'_> {
+    pub fn encoding(&self, input: Format, layout: &Layout) -> Encoding {
+        self.options.encoding(self.output, input.for_output(layout))
+    }
+
+    fn checked_size(&self, encoding: &Encoding, shown: [usize; 2]) -> Result<[usize; 2], PictureError> {
+        let size = result_size(shown, self.settings, self.options.max_pixels)?;
+        encoding.check_size(size).map(|()| size)
+    }
+
+    /// For the pixels of a picture with this header and of its result, unless that cannot be written.
+    pub fn bytes_needed(&self, input: Format, layout: &Layout) -> Result<usize, PictureError> {
+        let encoding = self.encoding(input, layout);
+        // The header does not say which way up the picture is, and fitting a size depends on that.
+        let [width, height] =
+            (self.checked_size(&encoding, [layout.width, layout.height])).or_else(|error| {
+                self.checked_size(&encoding, [layout.height, layout.width]).map_err(|_| error)
+            })?;
+        let depth = working_depth(&encoding, layout.depth)?;
+        // Hidden pixels are covered in a copy.
+        let copies = 1 + usize::from(layout.has_alpha());
+        Ok(copies * layout.bytes() + Layout { width, height, depth, ..*layout }.bytes())
+    }
+
+    pub fn restore(
+        &self,
+        picture: Picture,
+        encoding: &Encoding,
+        look: Option<&Look>,
+        run: &mut Runner,
+    ) -> Result<(Picture, Summary), JobError> {
+        self.checked_size(encoding, picture.shown_size())?;
+        let own = picture.layout().depth;
+        let is_conversion = !self.settings.changes_pixels() && self.settings.upscale.is_none();
+        let depth = if is_conversion { own } else { working_depth(encoding, own)? };
+        restore_frame(picture, depth, look, self.settings, run)
     }
 }
 
@@ -80,27 +134,13 @@ pub fn restore_encoded(
         let encoding = options.encoding(output, Format::Dng);
         return super::raw_file::restore(input, &encoding, settings, options.max_pixels, admit, run);
     }
-    let checked_size = |format, shown| {
-        let size = result_size(shown, settings, options.max_pixels)?;
-        options.encoding(output, format).check_size(size).map(|()| size)
-    };
+    let plan = Plan { settings, options, output };
     let picture = Picture::decode(input.as_ref(), options.max_pixels, &mut |format, layout| {
-        // The header does not say which way up the picture is, and fitting a size depends on that.
-        let [width, height] = checked_size(format, [layout.width, layout.height])
-            .or_else(|error| checked_size(format, [layout.height, layout.width]).map_err(|_| error))?;
-        let depth = working_depth(&options.encoding(output, format), layout.depth)?;
-        // Hidden pixels are covered in a copy.
-        let copies = 1 + usize::from(layout.has_alpha());
-        admit(settings.task(), copies * layout.bytes() + Layout { width, height, depth, ..*layout }.bytes());
-        Ok(())
+        plan.bytes_needed(format, layout).map(|bytes| admit(settings.task(), bytes))
     })?;
     drop(input);
-    checked_size(picture.format(), picture.shown_size())?;
-
-    let (encoding, own) = (options.encoding(output, picture.format()), picture.layout().depth);
-    let is_conversion = !settings.changes_pixels() && settings.upscale.is_none();
-    let depth = if is_conversion { own } else { working_depth(&encoding, own)? };
-    let (clean, summary) = restore_picture(picture, depth, settings, &mut run)?;
+    let encoding = plan.encoding(picture.format(), &picture.layout());
+    let (clean, summary) = plan.restore(picture, &encoding, None, &mut run)?;
     drop(run);
     encode(clean, &encoding, summary)
 }

@@ -2,10 +2,12 @@
 //! and pages all come through here.
 
 mod file;
+mod film;
 #[cfg(feature = "raw")]
 mod raw_file;
 
 pub use file::{FileOptions, restore_encoded};
+pub use film::{Append, Film};
 
 use crate::Settings;
 use crate::denoise::{JobError, Look, Summary, denoise};
@@ -30,8 +32,19 @@ pub fn result_size(
 
 /// The result is at `depth`, which is no less than the picture's, and has its metadata.
 pub fn restore_picture(
+    picture: Picture,
+    depth: Depth,
+    settings: &Settings,
+    run: &mut Runner,
+) -> Result<(Picture, Summary), JobError> {
+    restore_frame(picture, depth, None, settings, run)
+}
+
+/// The same under a `look` that it may share with other frames.
+fn restore_frame(
     mut picture: Picture,
     depth: Depth,
+    look: Option<&Look>,
     settings: &Settings,
     run: &mut Runner,
 ) -> Result<(Picture, Summary), JobError> {
@@ -43,19 +56,22 @@ pub fn restore_picture(
         && depth == picture.layout().depth
     {
         settings.check()?;
-        let summary = Summary::new(picture.shown_size(), Look::of(&picture, settings.range)?, 0.0);
+        let look = look.cloned().map_or_else(|| Look::of(&picture, settings.range), Ok)?;
+        let summary = Summary::new(picture.shown_size(), look, 0.0);
         return Ok((picture, summary));
     }
     let repaired = if is_conversion { 0 } else { picture.replace_non_finite() };
     let (result, mut summary) = if let Some(scale) = settings.upscale {
         let (size, area, mut large) =
             picture.enlarged(scale.apply(picture.shown_size())?, settings.crop, depth)?;
-        let summary = upscale(picture.view(), picture.linear, size, (area, large.view_mut()), settings, run)?;
+        let summary =
+            upscale(picture.view(), (picture.linear, look), size, (area, large.view_mut()), settings, run)?;
         (large, summary)
     } else {
         let area = picture.locate(settings.crop)?;
         let mut clean = tracing::info_span!("prepare").in_scope(|| picture.part(area, depth))?;
-        let summary = denoise(picture.view(), picture.linear, (area, clean.view_mut()), settings, run)?;
+        let summary =
+            denoise(picture.view(), (picture.linear, look), (area, clean.view_mut()), settings, run)?;
         (clean, summary)
     };
     summary.size = result.shown_size();

@@ -22,7 +22,7 @@ use source::EnlargedSource;
 /// ask for plain Catmull-Rom.
 pub fn upscale(
     small: View,
-    linear: bool,
+    (linear, shared): (bool, Option<&Look>),
     size: [usize; 2],
     (area, mut large): (Crop, ViewMut),
     settings: &Settings,
@@ -31,7 +31,8 @@ pub fn upscale(
     settings.check()?;
     let axes = [0, 1].map(|axis| Axis { small: small.size()[axis], large: size[axis] });
     let covered = small.with_hidden_covered()?;
-    let look = Look::at(covered.as_ref().map_or(small, Raster::view), linear, settings.range);
+    let own_look = || Look::at(covered.as_ref().map_or(small, Raster::view), linear, settings.range);
+    let look = shared.cloned().unwrap_or_else(own_look);
     drop(covered);
     tile_rows::prepare(area.size[0] * area.size[1] * size_of::<[f32; 3]>());
 

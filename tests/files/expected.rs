@@ -275,7 +275,12 @@ rows! {
     tiff_metadata: "tiff/rgb16_metadata.tif" => |case| {
         case.usual().keeps(&[exif(), xmp(), iptc(), json!({"XResolution": 300})])
     };
-    tiff_multi_page: "tiff/multi_page.tif" => |case| case.refused(&["3 frames"]);
+    tiff_multi_page: "tiff/multi_page.tif" => |case| {
+        assert_eq!(case.run.stderr, "");
+        let mut decoder = tiff::decoder::Decoder::new(fs::File::open(case.sandbox.path(&case.output)).unwrap()).unwrap();
+        let sizes = [0, 1, 2].map(|page| decoder.seek_to_image(page).and_then(|()| decoder.dimensions()).unwrap());
+        assert_eq!(sizes, [(96, 64), (48, 32), (32, 48)]);
+    };
     tiff_with_thumbnail: "tiff/with_thumbnail.tif" => |case| case.warns(&["preview"]).cleaner();
 
     webp_lossy: "webp/lossy.webp" => Case::usual;
@@ -324,7 +329,7 @@ rows! {
     bad_empty: "bad/empty.png" => |case| case.refused(&["is empty"]);
     bad_truncated_png: "bad/truncated.png" => |case| case.refused(&["truncated or damaged PNG"]);
     bad_truncated_jpeg: "bad/truncated.jpg" => |case| case.refused(&["truncated or damaged JPEG"]);
-    bad_text: "bad/text.png" => |case| case.refused(&["not a known image format", "PNG, JPEG, TIFF, WebP, OpenEXR and PNM"]);
+    bad_text: "bad/text.png" => |case| case.refused(&["not a known image format", "PNG, JPEG, TIFF, WebP, OpenEXR, PNM"]);
     bad_huge_header: "bad/huge_header.png" => |case| case.refused(&["100000x100000", "500 megapixels"]);
     bad_animated_png: "bad/animated.png" => |case| case.refused(&["animated PNG"]);
     bad_animated_gif: "bad/animated.gif" => |case| case.refused(&["GIF is not supported"]);
@@ -371,6 +376,6 @@ rows! {
 
     unusable_dng: "unusable/dng.tif" => |case| case.refused(&["RAW", "export"]);
     unusable_nef: "unusable/preview.nef" => |case| case.refused(&["RAW", "export"]);
-    unusable_heic: "unusable/phone.heic" => |case| case.refused(&["HEIC", "export"]);
+    unusable_heic: "unusable/phone.heic" => |case| case.refused(&["truncated or damaged HEIC"]);
     unusable_cut_jpeg: "unusable/cut_and_closed.jpg" => |case| case.refused(&["truncated or damaged JPEG"]);
 }

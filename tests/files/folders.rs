@@ -19,9 +19,9 @@ fn failures_do_not_stop_the_rest_and_are_listed() {
             sandbox.copy(name, &format!("in/{name}"));
         }
     }
-    let run = sandbox.denoise("in out --recursive --json").ends(1, &["15 of 76 pictures failed"]);
-    assert_eq!((count(&run, "done"), count(&run, "failed"), sandbox.files("out").len()), (61, 15, 61));
-    let last: Vec<_> = run.stderr.lines().rev().take(16).collect();
+    let run = sandbox.denoise("in out --recursive --json").ends(1, &["14 of 76 pictures failed"]);
+    assert_eq!((count(&run, "done"), count(&run, "failed"), sandbox.files("out").len()), (62, 14, 62));
+    let last: Vec<_> = run.stderr.lines().rev().take(15).collect();
     assert!(last.iter().all(|line| line.starts_with("error: ")), "{}", run.stderr);
     assert_eq!(last.iter().filter(|line| line.contains("bad")).count(), 8);
     sandbox.denoise("@png/rgb8.png alone.png").ends(0, &[]);

@@ -1,5 +1,7 @@
 //! Runs that are stopped, killed or out of disk space leave no partial picture, and resume.
 
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -23,7 +25,7 @@ fn assert_resumes(sandbox: &Sandbox) {
     assert_whole_pictures(sandbox);
 }
 
-/// Sends a signal once the first picture is out.
+/// Sends a signal once the first picture is out, and gives the one that the run died of.
 fn interrupt(sandbox: &Sandbox, signal: &str) -> Option<i32> {
     let mut command = sandbox.command(D4R, "denoise in out --device cpu --threads 1");
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
@@ -31,22 +33,24 @@ fn interrupt(sandbox: &Sandbox, signal: &str) -> Option<i32> {
         std::thread::sleep(Duration::from_millis(1));
     }
     sandbox.shell(&format!("kill -{signal} {}", child.id())).ends(0, &[]);
-    child.wait().unwrap().code()
+    child.wait().unwrap().signal()
 }
 
 #[test]
 fn a_killed_run_resumes() {
     let sandbox = Sandbox::with_pictures(60);
-    assert_eq!(interrupt(&sandbox, "KILL"), None);
+    assert_eq!(interrupt(&sandbox, "KILL"), Some(9));
     assert_resumes(&sandbox);
 }
 
 #[test]
-fn ctrl_c_leaves_only_pictures() {
-    let sandbox = Sandbox::with_pictures(60);
-    assert_eq!(interrupt(&sandbox, "INT"), Some(130));
-    assert!(hidden(&sandbox).is_empty());
-    assert_resumes(&sandbox);
+fn a_stop_leaves_only_pictures_and_is_died_of() {
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        let sandbox = Sandbox::with_pictures(60);
+        assert_eq!(interrupt(&sandbox, name), Some(number));
+        assert!(hidden(&sandbox).is_empty());
+        assert_resumes(&sandbox);
+    }
 }
 
 /// Two small pictures, and `02.png`, whose output is over 20 KB.
@@ -59,8 +63,15 @@ fn with_large_picture() -> Sandbox {
 #[test]
 fn leftovers_are_cleared_by_their_own_shard_and_not_while_in_use() {
     let sandbox = with_large_picture();
-    // The signal for an oversized file kills the run in the middle of its write.
-    sandbox.shell(&format!("ulimit -c 0; ulimit -f 16; $D4R denoise in out --shard 3/3 {FAST}"));
+    std::fs::create_dir(sandbox.path("out")).unwrap();
+    // A stream's output stays unfinished for as long as its pipe is open.
+    let mut child =
+        sandbox.command(D4R, &format!("denoise - out/02.png {FAST}")).stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(&sandbox.bytes("in/00.png")).unwrap();
+    while hidden(&sandbox).is_empty() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
     let leftovers = sandbox.files("out");
     assert!(leftovers.len() == 1 && leftovers == hidden(&sandbox), "{leftovers:?}");
 
@@ -82,7 +93,7 @@ fn leftovers_are_cleared_by_their_own_shard_and_not_while_in_use() {
 fn a_failed_write_keeps_the_old_output() {
     let sandbox = with_large_picture();
     sandbox.put("out/02.png", "old");
-    let run = sandbox.shell(&format!("trap '' XFSZ; ulimit -f 16; $D4R denoise in out --overwrite {FAST}"));
+    let run = sandbox.shell(&format!("ulimit -f 16; $D4R denoise in out --overwrite {FAST}"));
     run.ends(1, &["02.png: cannot write", "1 of 3 pictures failed"]);
     assert_eq!((sandbox.files("out"), sandbox.bytes("out/02.png")), (sandbox.files("in"), b"old".to_vec()));
 }

@@ -11,11 +11,17 @@ mod interruptions;
 mod layers;
 mod levels;
 mod metadata;
+mod phones;
 mod pixels;
 mod properties;
 mod raw;
+#[cfg(unix)]
+mod runs;
 mod sandbox;
 mod scenes;
+mod stacks;
 mod trailers;
 mod upscale;
 mod usage;
+#[cfg(unix)]
+mod video;

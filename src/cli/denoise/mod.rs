@@ -13,13 +13,14 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use super::failure::{Failure, Outcome};
 use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg};
+use super::signals::clean_up_on_stop;
 use crate::batch::{self, Recipe, Shard};
 use crate::model::Task;
 use crate::picture::{Depth, Encoding, Format};
 use crate::{Device, FileOptions, Scale};
 use paths::Paths;
 use report::{Report, participle};
-use shared::{TreatmentArgs, clean_up_on_interrupt};
+use shared::TreatmentArgs;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +32,8 @@ Examples:
   d4r denoise noisy.jpg preview.png --crop 800x600+2000+1000
   d4r denoise photos clean --recursive --format jpeg --quality 92
   d4r denoise photos clean --device vulkan:0,vulkan:1 --shard 2/8 --json
-  d4r denoise - - --format png < noisy.tif > clean.png";
+  d4r denoise - - --format png < noisy.tif > clean.png
+  ffmpeg -i noisy.mp4 -f yuv4mpegpipe - | d4r denoise - - | ffmpeg -i - clean.mp4";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -75,6 +77,9 @@ struct EncodingArgs {
     /// Drop all metadata but what is needed to show the picture right
     #[arg(long)]
     strip: bool,
+    /// Give the output its input's modification time
+    #[arg(long)]
+    preserve: bool,
 }
 
 #[derive(clap::Args, Debug)]
@@ -108,6 +113,9 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
         value("exr"),
         value("pnm").aliases(["ppm", "pgm"]),
         value("pam"),
+        value("bmp"),
+        value("fits"),
+        value("y4m"),
         value("dng"),
     ];
     PossibleValuesParser::new(names).try_map(|name| Format::of_extension(&name).ok_or("not a format"))
@@ -117,7 +125,7 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     let settings = args.treatment.settings(upscale)?;
     let paths = Paths::of(&args.paths)?;
     let is_folder_run = paths.fills_folder();
-    let EncodingArgs { format, depth, quality, strip } = args.encoding;
+    let EncodingArgs { format, depth, quality, strip, preserve } = args.encoding;
     if let Some(format) = format.or(paths.named_file().and_then(Format::of_path)) {
         Encoding { bits: depth, ..Encoding::new(format) }
             .depth(Depth::U8)
@@ -130,12 +138,12 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     }
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
     let listing = paths.list(args, &file, participle(&settings))?;
-    let recipe = Recipe { settings, file, make_folders: is_folder_run };
+    let recipe = Recipe { settings, file, make_folders: is_folder_run, preserve };
     // One picture cannot be shared, so it goes to the first device.
     let devices = args.device.iter().take(if is_folder_run { usize::MAX } else { 1 });
     let devices: Vec<_> = devices.map(|device| args.engine.options(*device)).collect();
 
-    clean_up_on_interrupt();
+    clean_up_on_stop();
     let mut report = Report::new(&listing, &recipe.settings, is_folder_run, args.json, args.quiet);
     let ran = batch::run(listing.jobs.iter().cloned(), &recipe, &model, &devices, &mut |event| {
         report.observe(event);

@@ -8,6 +8,7 @@ use super::{Args, FolderArgs};
 use crate::FileOptions;
 use crate::batch::{Listing, Place, Selection, output_name};
 use crate::cli::failure::Failure;
+use crate::cli::replacing::Kind;
 use crate::picture::FileError;
 
 #[derive(Clone, Copy)]
@@ -99,12 +100,23 @@ impl<'a> Paths<'a> {
         let list =
             files_from.as_ref().map(|path| read(Place::new(path, Place::StandardInput))).transpose()?;
         let (list, format) = (list.as_deref(), options.format);
-        Ok(Selection { input, output, recursive, overwrite, list, named, shard, format }.list()?)
+        Ok(Selection {
+            input,
+            output,
+            recursive,
+            overwrite,
+            list,
+            named,
+            shard,
+            format,
+            preserve: args.encoding.preserve,
+        }
+        .list()?)
     }
 }
 
 fn list_alone(input: &Path, args: &Args, options: &FileOptions, mark: &str) -> Result<Listing, Failure> {
-    let name = output_name(input, options.format);
+    let name = output_name(input, input, options.format);
     let output = match name.extension() {
         Some(extension) => name.with_extension(format!("{mark}.{}", extension.display())),
         None => name.with_extension(mark),
@@ -119,6 +131,7 @@ fn list_alone(input: &Path, args: &Args, options: &FileOptions, mark: &str) -> R
 fn list_file(input: &Path, output: &Path, args: &Args, options: &FileOptions) -> Result<Listing, Failure> {
     let job = single_job(input, output)?;
     options.check(job.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
+    job.output.path().map(|output| Kind::Picture.may_replace(output)).transpose()?;
     match job.output.path() {
         None if args.json => usage("--json and the picture cannot both go to standard output"),
         None if std::io::stdout().is_terminal() => usage("standard output is a terminal: redirect it"),

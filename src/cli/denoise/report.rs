@@ -1,12 +1,12 @@
 //! What `d4r denoise` prints while it works, and at the end.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::levels::{levels_line, rounded, to_digits};
-use crate::batch::{Done, Event, Job, Listing, Place};
+use crate::batch::{Done, Event, Job, Listing, Place, write_standard_output};
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::progress::{Progress, above_bars, say};
 use crate::model::Task;
@@ -22,6 +22,9 @@ struct Line {
     task: &'static str,
     width: Option<usize>,
     height: Option<usize>,
+    /// Only for a stack or a video.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frames: Option<usize>,
     device: Option<String>,
     seconds: Option<f64>,
     noise: Option<f64>,
@@ -70,10 +73,14 @@ impl<'a> Report<'a> {
             failures: Vec::new(),
             print_error: None,
         };
-        listing
-            .finished
-            .iter()
-            .for_each(|job| report.print(job, Line { status: "skipped", ..Line::default() }));
+        for (job, is_outdated) in &listing.finished {
+            let outdated = || {
+                format!("skipped, although its output {} is older; --overwrite redoes it", job.output.name())
+            };
+            let warnings = Vec::from_iter(is_outdated.then(outdated));
+            warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", job.input.name()));
+            report.print(job, Line { status: "skipped", warnings, ..Line::default() });
+        }
         listing.refused.iter().for_each(|(job, error)| report.fail(job, error.clone()));
         report
     }
@@ -99,7 +106,7 @@ impl<'a> Report<'a> {
     fn succeed(&mut self, job: &Job, Done { summary, device, time }: Done) {
         let [width, height] = summary.size;
         self.done += 1;
-        self.pixels += width * height;
+        self.pixels += width * height * summary.frames;
         for warning in &summary.warnings {
             tracing::warn!("{}: {warning}", job.input.name());
         }
@@ -112,6 +119,7 @@ impl<'a> Report<'a> {
             task: self.task(summary.is_mosaic),
             width: Some(width),
             height: Some(height),
+            frames: Some(summary.frames).filter(|frames| *frames > 1),
             device: device.map(|device| device.to_string()),
             seconds: Some(time.as_millis() as f64 / 1e3),
             noise: Some(rounded(summary.noise)),
@@ -149,7 +157,7 @@ impl<'a> Report<'a> {
             ..line
         };
         let text = serde_json::to_string(&line).unwrap_or_default() + "\n";
-        let written = above_bars(|| std::io::stdout().write_all(text.as_bytes()));
+        let written = above_bars(|| write_standard_output(&[text]));
         self.print_error =
             written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe).or(self.print_error.take());
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::batch::{Job, Place};
-use crate::cli::failure::{Failure, INTERRUPTED_STATUS};
+use crate::cli::failure::Failure;
 use crate::cli::shared_args::{RangeArg, parse_sigma};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
 use crate::{Scale, Settings, Transfer};
@@ -111,12 +111,4 @@ pub fn single_job(input: &Path, output: &Path) -> Result<Job, Failure> {
 
 pub fn in_place(output: &Path) -> Failure {
     Failure::Usage(format!("{} is both IN and OUT, and an input is never written to", output.display()))
-}
-
-/// On Ctrl-C, removes partial files and ends with the status that shells give an interrupted program.
-pub fn clean_up_on_interrupt() {
-    let _ = ctrlc::set_handler(|| {
-        let _no_more_writes = crate::picture::atomic::abandon_writes();
-        std::process::exit(INTERRUPTED_STATUS);
-    });
 }

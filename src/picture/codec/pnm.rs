@@ -1,11 +1,13 @@
 //! PBM, PGM, PPM and PAM. `image` decodes them; they are written in binary.
 
 use image::ImageDecoder;
-use image::codecs::pnm::PnmDecoder;
+use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 use rayon::prelude::*;
 
 use super::{Allocate, Pieces, packed, strip_rows};
+use crate::picture::frames::Recorded;
 use crate::picture::metadata::Text;
+use crate::picture::read::check_size;
 use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 
 pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
@@ -27,6 +29,22 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
         picture.metadata.text.extend(comment.map(|comment| Text::new(Text::COMMENT, comment.trim_ascii())));
     }
     Ok(picture)
+}
+
+/// Takes one picture from a pipe. One that is written as text has no known length, and takes all.
+pub fn read_frame(pipe: &mut Recorded, max_pixels: u64) -> Result<(), PictureError> {
+    /// Comments included.
+    const LONGEST_HEADER: u64 = 16 << 20;
+    let header = std::io::Read::take(&mut *pipe, LONGEST_HEADER);
+    let decoder = PnmDecoder::new(header).map_err(|error| PictureError::damaged(Format::Pnm, error))?;
+    let (width, height) = decoder.dimensions();
+    check_size([width as usize, height as usize], max_pixels)?;
+    let bytes = match decoder.subtype() {
+        kind if kind.sample_encoding() == SampleEncoding::Ascii => u64::MAX,
+        PnmSubtype::Bitmap(_) => u64::from(width.div_ceil(8)) * u64::from(height),
+        _ => decoder.total_bytes(),
+    };
+    Ok(pipe.advance(bytes).map(drop)?)
 }
 
 pub fn encode(picture: &mut Picture, as_pam: bool) -> Pieces {

@@ -7,6 +7,8 @@ pub const CICP_BT709: u8 = 1;
 pub const CICP_BT2020: u8 = 9;
 pub const CICP_SRGB: u8 = 13;
 pub const CICP_LINEAR: u8 = 8;
+/// Viewers show stills that name one of these curves as sRGB.
+pub const CICP_VIDEO: [u8; 4] = [1, 6, 14, 15];
 
 /// The PNG chunks that say how samples are to be shown.
 pub const PNG_CHUNKS: [&[u8; 4]; 6] = [b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"];
@@ -38,12 +40,21 @@ impl Metadata {
             .or_else(|| self.png_chunk(b"gAMA").map(|gamma| gamma == 100_000u32.to_be_bytes()))
     }
 
+    /// From a file that numbers its colour space as H.273 does. The profile is for all that read no numbers.
+    pub fn set_coded_space(&mut self, primaries: u8, transfer: u8, grey: bool) {
+        const UNSPECIFIED: u8 = 2;
+        let primaries = if primaries == UNSPECIFIED { CICP_BT709 } else { primaries };
+        let transfer =
+            if transfer == UNSPECIFIED || CICP_VIDEO.contains(&transfer) { CICP_SRGB } else { transfer };
+        if (primaries, transfer) != (CICP_BT709, CICP_SRGB) {
+            self.icc = super::icc::profile_of(&Space::Coded { primaries, transfer }, grey);
+            self.png_chunks.push((*b"cICP", vec![primaries, transfer, 0, 1]));
+        }
+    }
+
     /// For other formats, which hold none of PNG's colour chunks. sRGB needs no profile.
     pub fn turn_png_colour_into_profile(&mut self, grey: bool) {
-        if self.icc.is_some() {
-            return;
-        }
-        if let Some(space) = self.png_space() {
+        if let Some(space) = self.png_space().filter(|_| self.icc.is_none()) {
             // Numbers that make no sense are left to be named in a warning.
             let Some(profile) = super::icc::profile_of(&space, grey) else { return };
             self.icc = Some(profile);

@@ -21,6 +21,9 @@ impl Metadata {
         if let Some(resolution) = self.resolution.as_mut().filter(|it| it.unit != Unit::None) {
             resolution.pixels = [0, 1].map(|axis| resolution.pixels[axis] * ratios[axis]);
         }
+        if self.exif_directory().is_some_and(|main| main.describes_layout()) {
+            self.set_size(to);
+        }
         self.enlarge_exif(to, ratios);
         self.scale_photoshop_resolution(ratios);
         if let Some(xmp) = &mut self.xmp {

@@ -70,12 +70,17 @@ impl Metadata {
         });
     }
 
-    /// OME and tifffile give the pixels' size and type in the description, and readers go by that.
     pub fn lose_layout_description(&mut self, main: &mut Directory) {
-        let description = main.description();
-        if description.starts_with("{\"shape\"") || description.trim_end().ends_with("OME>") {
+        if main.describes_layout() {
             main.fields.remove(&tag::DESCRIPTION);
             self.lose(Lost::LayoutDescription);
+        }
+    }
+
+    /// For formats that turn the pixels themselves, and whose EXIF only repeats how.
+    pub fn set_turned_already(&mut self, size: [usize; 2]) {
+        if self.orientation() != 1 {
+            self.set_upright(size, false);
         }
     }
 

@@ -5,7 +5,7 @@ use moxcms::{
     ProfileText, ToneReprCurve, TransferCharacteristics, XyY,
 };
 
-use super::colour::{CICP_SRGB, Space};
+use super::colour::{CICP_SRGB, CICP_VIDEO, Space};
 
 pub fn profile_is_linear(icc: &[u8]) -> Option<bool> {
     let profile = ColorProfile::new_from_slice(icc).ok()?;
@@ -68,8 +68,9 @@ fn coded_curve(transfer: u8) -> Option<ToneReprCurve> {
     let (light, paper_white): (fn(f32) -> f32, f32) = match transfer {
         16 => (pq_light, 0.58),
         18 => (hlg_light, 0.75),
-        // Viewers show stills that name a video curve as sRGB.
-        1 | 6 | CICP_SRGB | 14 | 15 => return ColorProfile::new_srgb().green_trc,
+        _ if transfer == CICP_SRGB || CICP_VIDEO.contains(&transfer) => {
+            return ColorProfile::new_srgb().green_trc;
+        }
         _ => return TransferCharacteristics::try_from(transfer).ok()?.try_into().ok(),
     };
     let level = |step: u16| (65535.0 * light(f32::from(step) / 1023.0) / light(paper_white)).round() as u16;

@@ -40,6 +40,11 @@ pub enum Lost {
     ColourTable,
     Channel(String),
     SmallerLevels,
+    DepthMap,
+    OtherPictures,
+    FitsHeader,
+    FitsParts,
+    SkyCoordinates,
     ExrPart(String),
     ExrAttributes,
     /// Stands for the rest of a long list.
@@ -51,7 +56,7 @@ impl Lost {
     pub fn holds_pixels(&self) -> bool {
         use Lost::*;
         matches!(self, GainMap | MotionVideo | TrailingPictures | LaterPictures | Trailer(_))
-            || matches!(self, Channel(_) | SmallerLevels | ExrPart(_))
+            || matches!(self, Channel(_) | SmallerLevels | ExrPart(_) | DepthMap | OtherPictures | FitsParts)
     }
 }
 
@@ -85,6 +90,11 @@ impl fmt::Display for Lost {
             Self::LayoutDescription => "the OME or tifffile description, which gives the old size or type",
             Self::ColourTable => "the colour table",
             Self::SmallerLevels => "the smaller levels of the mipmap",
+            Self::DepthMap => "the depth map or portrait masks",
+            Self::OtherPictures => "the file's other pictures",
+            Self::FitsHeader => "the FITS header",
+            Self::FitsParts => "the file's other parts (HDUs)",
+            Self::SkyCoordinates => "the sky coordinates (WCS), which are those of the old pixels",
             Self::More => "and more",
             Self::TiffPreview => "the embedded preview, mask or pyramid",
             Self::DamagedTiffEntries => "damaged TIFF entries",

@@ -9,6 +9,7 @@ mod enlarge;
 mod exif;
 #[cfg(feature = "exr")]
 mod exr;
+pub mod fits;
 #[cfg(feature = "icc")]
 mod icc;
 mod lost;
@@ -41,6 +42,7 @@ mod icc {
     }
 }
 
+const METRES_AN_INCH: f64 = 0.0254;
 const JPEG_APP0: u8 = 0xE0;
 const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 
@@ -59,6 +61,7 @@ pub struct Metadata {
     pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
     pub jpeg_segments: Vec<(u8, Vec<u8>)>,
     pub trailer: Option<Trailer>,
+    pub fits: Option<Arc<fits::FitsHeader>>,
     pub channels: Arc<[Channel]>,
     /// The colours in which ImageJ shows grey levels.
     pub colour_table: Option<Vec<u64>>,
@@ -89,6 +92,21 @@ impl Resolution {
     pub fn new(pixels: [f64; 2], unit: Unit) -> Option<Self> {
         let usable = pixels.iter().all(|count| count.is_finite() && *count > 0.0);
         (usable && (unit != Unit::None || pixels[0] != pixels[1])).then_some(Self { pixels, unit })
+    }
+
+    /// PNG and BMP count whole pixels a metre, which most often stand for whole pixels an inch.
+    pub fn per_metre(counts: [f64; 2]) -> Option<Self> {
+        let per_inch = counts.map(|count| (count * METRES_AN_INCH).round());
+        if counts.iter().zip(per_inch).all(|(count, whole)| (whole / METRES_AN_INCH - count).abs() < 1.0) {
+            Self::new(per_inch, Unit::Inch)
+        } else {
+            Self::new(counts.map(|count| count / 100.0), Unit::Centimetre)
+        }
+    }
+
+    pub fn in_metres(&self) -> Option<[u32; 2]> {
+        (self.unit != Unit::None)
+            .then(|| self.per_inch().map(|count| (count / METRES_AN_INCH).round() as u32))
     }
 
     /// What programs write when nobody has chosen a resolution.
@@ -154,6 +172,10 @@ impl Metadata {
         (self.channels, self.colour_table) = (old.channels, old.colour_table);
         self.lost = old.lost;
         self.lost.retain(Lost::holds_pixels);
+        if old.fits.as_ref().is_some_and(|header| header.has_other_parts()) {
+            self.lose(Lost::FitsParts);
+        }
+        self.fits = old.fits.map(|header| header.stripped().into());
     }
 
     /// All that no encoder has taken.
@@ -167,6 +189,8 @@ impl Metadata {
             (self.resolution.is_some(), Lost::Resolution),
             (!self.text.is_empty(), Lost::Text),
             (self.colour_table.is_some(), Lost::ColourTable),
+            (self.fits.is_some(), Lost::FitsHeader),
+            (self.fits.as_ref().is_some_and(|header| header.has_other_parts()), Lost::FitsParts),
             #[cfg(feature = "exr")]
             (self.exr.as_ref().is_some_and(ExrHeaders::have_attributes), Lost::ExrAttributes),
         ];

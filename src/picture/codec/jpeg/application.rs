@@ -5,7 +5,7 @@ use super::trailer::MPF;
 use crate::picture::metadata::directory::tag;
 use crate::picture::metadata::{ISO_GAIN_MAP, Lost, Metadata, Resolution, Text, Unit};
 
-const APP1: u8 = APP0 + 1;
+pub const APP1: u8 = APP0 + 1;
 pub const APP2: u8 = APP0 + 2;
 const APP11: u8 = APP0 + 11;
 const APP13: u8 = APP0 + 13;

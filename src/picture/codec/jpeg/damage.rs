@@ -10,6 +10,10 @@ use super::segments::{FIRST_RESTART, HUFFMAN, PROGRESSIVE_FRAME, RESTART_INTERVA
 const BLANK: [u8; 256] = [0; 256];
 /// A progressive scan cannot be followed without its coefficients, so more stray bytes than this are damage.
 const STRAY_BYTES: usize = 64;
+/// The decoder makes up what a progressive scan lacks. With these zeros after the scan, it shows how much.
+pub const RUN_OUT: [u8; 64] = [0; 64];
+/// The decoder reads up to this many bytes more than it uses.
+const READ_AHEAD: usize = 16;
 const END_OF_BLOCK: u8 = 0;
 
 /// How many codes there are of each length, and their symbols in the order of the codes.
@@ -34,6 +38,15 @@ pub fn check(file: &[u8], skipped: &[usize]) -> Result<(), &'static str> {
                 // With such tables zeros spell blocks whose every coefficient is the same, as in no picture.
                 let zeros_are_noise = blocks.iter().all(|[_, ac]| ac.symbols.first() != Some(&END_OF_BLOCK));
                 let expected = if interval == 0 { units } else { interval };
+                let end = segment.offset + header.len() + segment.coded.len();
+                if is_progressive && segment.coded.ends_with(&RUN_OUT) {
+                    let in_time = segment.offset + header.len()..end - RUN_OUT.len() + READ_AHEAD;
+                    if !in_time.contains(
+                        skipped.get(skipped.partition_point(|at| *at < in_time.start)).unwrap_or(&0),
+                    ) {
+                        return Err("a scan ends before the picture does");
+                    }
+                }
                 for (start, part) in intervals(segment.coded) {
                     let start = segment.offset + header.len() + start;
                     let first_skipped = skipped.get(skipped.partition_point(|at| *at <= start));

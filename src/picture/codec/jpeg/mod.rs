@@ -3,6 +3,7 @@
 mod application;
 mod coding;
 mod damage;
+mod frame;
 mod segments;
 mod trailer;
 mod watched;
@@ -12,6 +13,7 @@ use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
 
 pub use coding::Coding;
+pub use frame::read_frame;
 
 use super::{Allocate, Pieces, strip_rows};
 use crate::picture::{Depth, Format, Layout, Picture, PictureError};
@@ -59,6 +61,9 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
     for segment in segments.iter().filter(|segment| !application::is_only_metadata(segment)) {
         append(&mut bare, segment.marker, &[segment.data]);
         bare.extend_from_slice(segment.coded);
+        if segment.marker == SCAN && frame.marker == PROGRESSIVE_FRAME {
+            bare.extend(damage::RUN_OUT);
+        }
     }
     bare.extend([0xFF, END]);
     let colour = if picture.layout.grey { ColorSpace::Luma } else { ColorSpace::RGB };

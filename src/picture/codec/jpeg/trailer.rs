@@ -36,6 +36,16 @@ fn entries(index: &[u8]) -> Option<(impl Iterator<Item = usize> + use<>, bool)> 
     Some(((0..(end - start) / 16).map(move |entry| MPF.len() + start + 16 * entry), main.big_endian))
 }
 
+/// How far the last picture that an MPF segment lists ends after the start of the segment's data.
+pub fn listed_length(index: &[u8]) -> Option<usize> {
+    let (entries, big_endian) = entries(index)?;
+    let field = |at: usize| directory::number(&index[at..at + 4], big_endian) as usize;
+    entries
+        .filter(|entry| field(entry + 8) != 0)
+        .map(|entry| MPF.len() + field(entry + 8) + field(entry + 4))
+        .max()
+}
+
 /// Appends the segments that announce the trailer, and gives the place of MPF's data in `header`.
 pub fn announce(trailer: &Trailer, header: &mut Vec<u8>) -> usize {
     trailer.gain_map_mark.iter().for_each(|mark| append(header, APP2, &[mark]));

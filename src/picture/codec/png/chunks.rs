@@ -7,7 +7,6 @@ use crate::picture::{Format, PictureError};
 pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// What a file's compressed profiles and text may expand to, together.
 const EXPANDED_BYTES: usize = 16 << 20;
-const METRES_AN_INCH: f64 = 0.0254;
 
 pub fn chunk(kind: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
     let length: usize = parts.iter().map(|part| part.len()).sum();
@@ -66,8 +65,12 @@ fn read_chunk(metadata: &mut Metadata, kind: &[u8; 4], data: &[u8], allowance: &
         b"tEXt" | b"zTXt" | b"iTXt" => text::read(metadata, kind, data, allowance)?,
         b"pHYs" => {
             let (&[x, y], &[is_metric]) = data.as_chunks() else { return None };
-            metadata.resolution =
-                resolution([x, y].map(|count| u32::from_be_bytes(count).into()), is_metric == 1);
+            let counts = [x, y].map(|count| u32::from_be_bytes(count).into());
+            metadata.resolution = if is_metric == 1 {
+                Resolution::per_metre(counts)
+            } else {
+                Resolution::new(counts, Unit::None)
+            };
         }
         b"gmAP" | b"gdAT" => metadata.lose(Lost::GainMap),
         b"sRGB" | b"gAMA" | b"cHRM" | b"cICP" | b"mDCV" | b"cLLI" | b"sBIT" | b"bKGD" | b"tIME" | b"sCAL" => {
@@ -77,18 +80,6 @@ fn read_chunk(metadata: &mut Metadata, kind: &[u8; 4], data: &[u8], allowance: &
         _ => metadata.lose(Lost::PngChunk(*kind)),
     }
     Some(())
-}
-
-/// PNG counts whole pixels a metre, which most often stand for whole pixels an inch.
-fn resolution(counts: [f64; 2], is_metric: bool) -> Option<Resolution> {
-    let per_inch = counts.map(|count| (count * METRES_AN_INCH).round());
-    if !is_metric {
-        Resolution::new(counts, Unit::None)
-    } else if counts.iter().zip(per_inch).all(|(count, whole)| (whole / METRES_AN_INCH - count).abs() < 1.0) {
-        Resolution::new(per_inch, Unit::Inch)
-    } else {
-        Resolution::new(counts.map(|count| count / 100.0), Unit::Centimetre)
-    }
 }
 
 /// Drops the chunks that are only valid for one colour type and depth.
@@ -104,8 +95,10 @@ pub fn write_metadata(metadata: &mut Metadata) -> Result<Vec<u8>, String> {
     chunks.extend(metadata.png_chunks.drain(..).map(|(kind, data)| chunk(&kind, &[&data])));
     if let Some(resolution) = metadata.any_resolution() {
         let is_metric = resolution.unit != Unit::None;
-        let per_unit = if is_metric { 1.0 / METRES_AN_INCH } else { 1.0 };
-        let [x, y] = resolution.per_inch().map(|count| ((count * per_unit).round() as u32).to_be_bytes());
+        let [x, y] = resolution
+            .in_metres()
+            .unwrap_or(resolution.pixels.map(|count| count.round() as u32))
+            .map(u32::to_be_bytes);
         chunks.push(chunk(b"pHYs", &[&x, &y, &[is_metric.into()]]));
         metadata.resolution = None;
     }

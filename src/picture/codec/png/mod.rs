@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::{Allocate, Pieces, deflate, packed, strip_rows};
+use crate::picture::frames::Recorded;
 use crate::picture::{Depth, Format, Layout, Picture, PictureError};
 use chunks::{SIGNATURE, chunk};
 
@@ -42,6 +43,20 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
         chunks::drop_sample_hints(&mut picture.metadata);
     }
     Ok(picture)
+}
+
+/// Takes one picture from a pipe, or as much as makes sense. The decoder says what is wrong with it.
+pub fn read_frame(pipe: &mut Recorded) -> std::io::Result<()> {
+    pipe.advance(SIGNATURE.len() as u64)?;
+    while let (&[length, kind], _) = pipe.advance(8)?.as_chunks()
+        && kind.iter().all(u8::is_ascii_alphabetic)
+    {
+        pipe.advance(u64::from(u32::from_be_bytes(length)) + 4)?;
+        if &kind == b"IEND" {
+            break;
+        }
+    }
+    Ok(())
 }
 
 pub fn encode(picture: &mut Picture) -> Result<Pieces, String> {

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::read::decode_page;
 use crate::picture::codec::Allocate;
 use crate::picture::metadata::directory::{Chain, Directory, tag};
-use crate::picture::{Format, MOST_FRAMES, Picture, PictureError, Store, is_raw};
+use crate::picture::read::check_frames;
+use crate::picture::{Format, Picture, PictureError, Store, is_raw};
 
 /// Blank tiles may share their data, but a small file must not decode to a huge stack that way.
 const MOST_REUSE: u64 = 16;
@@ -38,7 +39,7 @@ impl Pages {
         let (mut chain, mut seen, mut places, mut stored) = (start.clone(), HashSet::new(), Vec::new(), 0u64);
         let mut is_broken = false;
         while !chain.has_ended() && seen.insert(chain.at) {
-            check_count(seen.len())?;
+            check_frames(seen.len())?;
             let place = chain.clone();
             let Some(each) = chain.next(file) else {
                 is_broken = true;
@@ -62,7 +63,7 @@ impl Pages {
         let (is_imagej, declared) =
             (first.description().starts_with("ImageJ="), declared_frames(&first, area(&first)));
         let slices = if places.len() == 1 && is_plain(&first) { declared.max(1) } else { 1 };
-        check_count(slices)?;
+        check_frames(slices)?;
         if is_broken && places.len() > 1
             || slices == 1 && places.len() > 1 && declared > places.len() && is_imagej
         {
@@ -97,13 +98,6 @@ impl Pages {
             page.fields.retain(|tag, _| !matches!(*tag, tag::DESCRIPTION | tag::IMAGEJ_COUNTS | tag::IMAGEJ));
         }
         decode_page(file, &page, slice, self, allocate)
-    }
-}
-
-fn check_count(frames: usize) -> Result<(), PictureError> {
-    match frames > MOST_FRAMES {
-        true => Err(PictureError::BeyondLimit(format!("it is beyond the limit of {MOST_FRAMES} frames"))),
-        false => Ok(()),
     }
 }
 

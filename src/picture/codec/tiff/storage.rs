@@ -11,11 +11,10 @@ use super::{
 };
 use crate::picture::codec::packed;
 use crate::picture::metadata::directory::{Directory, tag};
+use crate::picture::read::check_tiles;
 use crate::picture::{Alpha, Depth, Format, Layout, PictureError, Store};
 
 const MOST_CHANNELS: usize = 16;
-/// Tiles may overhang the picture, but together they cover at most four times its pixels, or this many.
-const MOST_TILED_PIXELS: usize = 1 << 24;
 
 /// A strip is a tile as wide as the picture, but for the last, which stops at the picture's end.
 pub struct Storage<'a> {
@@ -108,13 +107,7 @@ impl<'a> Storage<'a> {
         if tile.contains(&0) {
             return Err(fail("its size or that of its tiles is 0"));
         }
-        let covered = width.next_multiple_of(tile[0]).saturating_mul(height.next_multiple_of(tile[1]));
-        if covered > width.saturating_mul(height).saturating_mul(4).max(MOST_TILED_PIXELS) {
-            let [across, down] = tile;
-            return Err(PictureError::BeyondLimit(format!(
-                "tiles of {across}x{down} are beyond the limit for a {width}x{height} picture"
-            )));
-        }
+        check_tiles(tile, [width, height])?;
         let planes = if page.number(tag::PLANAR) == Some(2) { channels } else { 1 };
         let predicts = matches!(compression, Compression::Lzw | Compression::Deflate | Compression::Zstd);
         let predictor = page.number(tag::PREDICTOR).filter(|_| predicts).unwrap_or(1);

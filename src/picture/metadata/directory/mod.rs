@@ -76,6 +76,12 @@ impl Directory {
         String::from_utf8_lossy(text.split(|byte| *byte == 0).next().unwrap_or_default())
     }
 
+    /// OME and tifffile give the pixels' size and type in the description, and readers go by that.
+    pub fn describes_layout(&self) -> bool {
+        let description = self.description();
+        description.starts_with("{\"shape\"") || description.trim_end().ends_with("OME>")
+    }
+
     /// Unsigned integers; a rational gives its numerator and its denominator.
     pub fn numbers(&self, tag: u16) -> Vec<u64> {
         let Some(field) = self.fields.get(&tag) else { return Vec::new() };

@@ -1,0 +1,80 @@
+//! Inputs of many pictures, which are read a frame at a time: stacks, and streams from a pipe.
+
+mod open;
+mod stream;
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+pub use open::{Input, read_pipe};
+pub use stream::Recorded;
+
+use super::read::Admit;
+use super::{Format, Picture, PictureError, Store, codec};
+use stream::Stream;
+
+pub enum Frames<'a> {
+    /// Its frames can be counted, and read in any order.
+    Stack {
+        file: Store<'a>,
+        index: codec::StackIndex,
+    },
+    Stream(Mutex<Stream<'a>>),
+}
+
+/// Read as far as must be done in order, and not yet decoded.
+pub enum Frame {
+    InStack(usize),
+    Encoded(Vec<u8>),
+    #[cfg(feature = "y4m")]
+    Video(codec::y4m::Frame),
+}
+
+impl Frames<'_> {
+    pub fn count(&self) -> Option<usize> {
+        if let Self::Stack { index, .. } = self { Some(index.count()) } else { None }
+    }
+
+    /// `None` after the last. A stream gives its next frame, whatever the `number`, and may wait for it.
+    pub fn take(&self, number: usize) -> Result<Option<Frame>, PictureError> {
+        match self {
+            Self::Stack { index, .. } if number < index.count() => Ok(Some(Frame::InStack(number))),
+            Self::Stack { file, .. } => file.check_unchanged().map(|()| None),
+            Self::Stream(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).next(),
+        }
+    }
+
+    pub fn decode(&self, frame: Frame, max_pixels: u64, admit: &mut Admit) -> Result<Picture, PictureError> {
+        match (frame, self) {
+            (Frame::InStack(number), Self::Stack { file, index }) => {
+                Picture::decode_with(index.format(), max_pixels, admit, |allocate| {
+                    index.decode(file, number, allocate)
+                })
+            }
+            (Frame::InStack(_), _) => unreachable!("a stream gives whole frames"),
+            (Frame::Encoded(bytes), _) => Picture::decode(&bytes, max_pixels, admit),
+            #[cfg(feature = "y4m")]
+            (Frame::Video(frame), _) => {
+                Picture::decode_with(Format::Y4m, max_pixels, admit, |allocate| frame.decode(allocate))
+            }
+        }
+    }
+
+    /// A stretch of a stack's file as it is, in pieces of bounded size.
+    pub fn stretch(&self, range: Range<usize>) -> impl Iterator<Item = Result<Vec<u8>, PictureError>> {
+        const PIECE_BYTES: usize = 1 << 20;
+        let file = if let Self::Stack { file, .. } = self { Some(file) } else { None };
+        range.clone().step_by(PIECE_BYTES).map(move |at| {
+            let piece = file.and_then(|file| file.get(at, PIECE_BYTES.min(range.end - at)));
+            piece.map(Into::into).ok_or(PictureError::Changed)
+        })
+    }
+
+    /// How many bytes that were no picture followed a stream's only frame.
+    pub fn stray_bytes(&self) -> usize {
+        match self {
+            Self::Stack { .. } => 0,
+            Self::Stream(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).stray_bytes,
+        }
+    }
+}

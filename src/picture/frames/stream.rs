@@ -1,0 +1,127 @@
+//! Cuts a pipe into frames. Each is handed on when its last byte has come, without a look at the next.
+
+use std::io::{self, BufRead, Read};
+
+use super::Frame;
+use crate::picture::{Format, PictureError, codec};
+
+/// Of one picture, so that a pipe that begins like one cannot fill the memory.
+const MOST_BYTES: u64 = 4 << 30;
+
+type Pipe<'a> = Box<dyn BufRead + Send + 'a>;
+
+pub struct Stream<'a> {
+    pipe: Pipe<'a>,
+    format: Format,
+    #[cfg(feature = "y4m")]
+    video: Option<codec::y4m::Header>,
+    max_pixels: u64,
+    taken: usize,
+    pub stray_bytes: usize,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(mut pipe: Pipe<'a>, format: Format, max_pixels: u64) -> Result<Self, PictureError> {
+        Ok(Self {
+            #[cfg(feature = "y4m")]
+            video: (format == Format::Y4m)
+                .then(|| codec::y4m::Header::read(&mut pipe, max_pixels))
+                .transpose()?,
+            pipe,
+            format,
+            max_pixels,
+            taken: 0,
+            stray_bytes: 0,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Frame>, PictureError> {
+        #[cfg(feature = "y4m")]
+        if let Some(header) = &self.video {
+            return Ok(header.read_frame(&mut self.pipe)?.map(Frame::Video));
+        }
+        loop {
+            match self.pipe.fill_buf()?.first() {
+                None => return Ok(None),
+                Some(byte) if *byte == 0 || byte.is_ascii_whitespace() => self.pipe.consume(1),
+                Some(_) => break,
+            }
+        }
+        let signature: &[u8] = match self.format {
+            Format::Png => b"\x89PNG",
+            Format::Jpeg => b"\xFF\xD8\xFF",
+            _ => b"P",
+        };
+        let (mut pipe, mut start) = (self.pipe.by_ref().take(MOST_BYTES), Vec::new());
+        pipe.by_ref().take(signature.len() as u64).read_to_end(&mut start)?;
+        if start == signature {
+            let mut recorded = Recorded { pipe: &mut start.as_slice().chain(&mut pipe), bytes: Vec::new() };
+            let result = codec::read_frame(self.format, &mut recorded, self.max_pixels);
+            let bytes = recorded.bytes;
+            check_length(pipe.limit())?;
+            self.taken += 1;
+            result.map(|()| Some(Frame::Encoded(bytes)))
+        } else if self.taken == 1 {
+            self.stray_bytes = start.len() + io::copy(&mut pipe, &mut io::sink())? as usize;
+            Ok(None)
+        } else {
+            Err(PictureError::damaged(self.format, "it does not begin like the frames before it"))
+        }
+    }
+}
+
+fn check_length(left: u64) -> Result<(), PictureError> {
+    let beyond = || {
+        PictureError::BeyondLimit(format!(
+            "it is beyond the limit of {} GB for a piped picture",
+            MOST_BYTES >> 30
+        ))
+    };
+    (left > 0).then_some(()).ok_or_else(beyond)
+}
+
+pub fn read_rest(pipe: impl Read, bytes: &mut Vec<u8>) -> Result<(), PictureError> {
+    let mut pipe = pipe.take(MOST_BYTES);
+    pipe.read_to_end(bytes)?;
+    check_length(pipe.limit())
+}
+
+/// A pipe, and all that has been taken from it.
+pub struct Recorded<'a> {
+    pipe: &'a mut dyn BufRead,
+    pub bytes: Vec<u8>,
+}
+
+impl Recorded<'_> {
+    /// Fewer than `count` at the pipe's end.
+    pub fn advance(&mut self, count: u64) -> io::Result<&[u8]> {
+        let start = self.bytes.len();
+        self.pipe.take(count).read_to_end(&mut self.bytes).map(|_| &self.bytes[start..])
+    }
+
+    /// Up to and including `byte`. Unlike `read_until`, it survives a lack of memory.
+    pub fn advance_to(&mut self, byte: u8) -> io::Result<()> {
+        loop {
+            let waiting = self.pipe.fill_buf()?;
+            let found = memchr::memchr(byte, waiting);
+            let count = found.map_or(waiting.len(), |at| at + 1);
+            self.bytes.try_reserve(count)?;
+            self.bytes.extend(&waiting[..count]);
+            self.pipe.consume(count);
+            if found.is_some() || count == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Waits for the next byte, and leaves it.
+    pub fn peek(&mut self) -> io::Result<Option<u8>> {
+        Ok(self.pipe.fill_buf()?.first().copied())
+    }
+}
+
+impl Read for Recorded<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.pipe.read(bytes).inspect(|count| self.bytes.extend(&bytes[..*count]))
+    }
+}

@@ -1,0 +1,225 @@
+//! The way of a stack or a stream through a job. Any number of threads each take the next frame, restore it,
+//! and wait for its turn to be written. So the order holds, and memory does not grow with the length.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::file::{FileOptions, Plan};
+use crate::denoise::{JobError, Look, Summary};
+use crate::engine::Runner;
+use crate::model::Task;
+use crate::picture::metadata::Lost;
+use crate::picture::{Depth, Encoding, Format, Frame, Frames, Layout, Picture, PictureError, Slot, Warning};
+use crate::{Error, Range, Settings};
+
+/// A stack's range and noise are measured on so many of its frames, evenly spread.
+const MEASURED_FRAMES: usize = 32;
+/// Each frame may give its own.
+const MOST_WARNINGS: usize = 20;
+
+/// Takes the next pieces of the output file.
+pub type Append<'a> = dyn FnMut(&[Vec<u8>]) -> Result<(), Error> + Send + 'a;
+
+pub struct Film<'a, 'input> {
+    frames: Frames<'input>,
+    plan: Plan<'a>,
+    encoding: Encoding,
+    /// One for all frames that are of the first one's kind, so that their levels stay comparable.
+    look: (Kind, Look),
+    reading: Mutex<Reading>,
+    writing: Mutex<Writing<'a>>,
+    written: Condvar,
+    /// Frames, for those who must not wait for a slow write.
+    done: AtomicUsize,
+}
+
+/// The pages of a document may be of several.
+#[derive(Clone, Copy, PartialEq)]
+struct Kind {
+    depth: Depth,
+    grey: bool,
+    linear: bool,
+}
+
+impl Kind {
+    fn of(picture: &Picture, settings: &Settings) -> Self {
+        let Layout { depth, grey, .. } = picture.layout();
+        Self { depth, grey, linear: settings.transfer.is_linear(picture.linear) }
+    }
+}
+
+struct Reading {
+    /// `None` once there is no more.
+    next: Option<usize>,
+    /// It has been decoded already.
+    first: Option<Picture>,
+}
+
+struct Writing<'a> {
+    append: &'a mut Append<'a>,
+    slot: Slot,
+    /// Of the frames so far, or the first failure.
+    outcome: Result<Option<Summary>, JobError>,
+}
+
+/// A panic has been turned into a failure by then.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a, 'input> Film<'a, 'input> {
+    /// Reads the first frame, and measures the range. `output` only names a format. `admit` is told the task
+    /// and the bytes of one frame's pixels, before any are allocated.
+    pub fn open(
+        (frames, output): (Frames<'input>, Option<&'a Path>),
+        settings: &'a Settings,
+        options: &'a FileOptions,
+        admit: &mut dyn FnMut(Task, usize),
+        append: &'a mut Append<'a>,
+    ) -> Result<Self, JobError> {
+        let plan = Plan { settings, options, output };
+        let first = frames.take(0)?.ok_or(PictureError::NoFrames)?;
+        let mut first = frames.decode(first, options.max_pixels, &mut |format, layout| {
+            plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
+            plan.bytes_needed(format, layout).map(|bytes| admit(settings.task(), bytes))
+        })?;
+        let kind = Kind::of(&first, settings);
+        first.linear = kind.linear;
+        let look = match frames.count() {
+            Some(count @ 2..) => {
+                let measured = count.min(MEASURED_FRAMES);
+                let numbers = (0..measured).map(|step| step * (count - 1) / (measured - 1));
+                let decode =
+                    |number| frames.decode(Frame::InStack(number), options.max_pixels, &mut |_, _| Ok(()));
+                let is_alike = |frame: &Result<Picture, _>| {
+                    frame.as_ref().map_or(true, |frame| Kind::of(frame, settings) == kind)
+                };
+                Look::over(
+                    numbers.map(decode).filter(is_alike),
+                    measured,
+                    (kind.depth, kind.linear),
+                    settings.range,
+                )?
+            }
+            // Video has a black and a white of its own, and may well begin in the dark.
+            _ if first.format() == Format::Y4m => Look::of(&first, Range::Full)?,
+            _ => Look::of(&first, settings.range)?,
+        };
+        Ok(Self {
+            encoding: plan.encoding(first.format(), &first.layout()),
+            plan,
+            look: (kind, look),
+            reading: Reading { next: Some(0), first: Some(first) }.into(),
+            writing: Writing { append, slot: Slot::first_of(frames.count()), outcome: Ok(None) }.into(),
+            written: Condvar::new(),
+            done: AtomicUsize::new(0),
+            frames,
+        })
+    }
+
+    /// From 0 to 1, when the next frame is done by `share`. A stream counts as its first frame.
+    pub fn progress(&self, share: f32) -> f32 {
+        ((self.done.load(Ordering::Relaxed) as f32 + share) / self.frames.count().unwrap_or(1) as f32)
+            .min(1.0)
+    }
+
+    /// Returns when there are no more frames, or one has failed.
+    pub fn work(&self, run: &mut Runner) {
+        let _others = WakeOnPanic(&self.writing, &self.written);
+        while let Some((number, picture)) = self.take() {
+            let restored = picture.map_err(JobError::from).and_then(|picture| {
+                let look =
+                    Some(&self.look.1).filter(|_| Kind::of(&picture, self.plan.settings) == self.look.0);
+                self.plan.restore(picture, &self.encoding, look, run)
+            });
+            let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.slot.index < number;
+            let mut writing = self
+                .written
+                .wait_while(lock(&self.writing), is_early)
+                .unwrap_or_else(PoisonError::into_inner);
+            if writing.outcome.is_ok()
+                && let Err(error) = restored.and_then(|restored| self.write(&mut writing, restored))
+            {
+                writing.outcome = Err(match error {
+                    JobError::Picture(cause) if number > 0 => {
+                        PictureError::InFrame(number + 1, cause.into()).into()
+                    }
+                    other => other,
+                });
+            }
+            self.done.store(writing.slot.index, Ordering::Relaxed);
+            self.written.notify_all();
+            if writing.outcome.is_err() {
+                return;
+            }
+        }
+    }
+
+    fn take(&self) -> Option<(usize, Result<Picture, PictureError>)> {
+        let mut reading = lock(&self.reading);
+        let number = reading.next.take()?;
+        let frame = match reading.first.take() {
+            Some(first) => {
+                reading.next = Some(1);
+                return Some((0, Ok(first)));
+            }
+            None => self.frames.take(number).transpose()?,
+        };
+        reading.next = frame.is_ok().then_some(number + 1);
+        drop(reading);
+        let mut admit = |format, layout: &Layout| {
+            self.encoding.check_frames(format, self.frames.count(), number)?;
+            self.plan.bytes_needed(format, layout).map(drop)
+        };
+        Some((
+            number,
+            frame.and_then(|frame| self.frames.decode(frame, self.plan.options.max_pixels, &mut admit)),
+        ))
+    }
+
+    fn write(
+        &self,
+        writing: &mut Writing,
+        (picture, mut summary): (Picture, Summary),
+    ) -> Result<(), JobError> {
+        let mut losses = Vec::new();
+        (writing.append)(&picture.encode_frame(&self.encoding, &mut writing.slot, &mut losses)?)?;
+        for piece in self.frames.stretch(std::mem::take(&mut writing.slot.rest)) {
+            (writing.append)(&[piece?])?;
+        }
+        summary.warnings.extend(losses.iter().map(ToString::to_string));
+        match &mut writing.outcome {
+            Ok(Some(whole)) => {
+                whole.frames += 1;
+                whole.removed += (summary.removed - whole.removed) / whole.frames as f32;
+                summary.warnings.retain(|warning| !whole.warnings.contains(warning));
+                whole.warnings.extend(summary.warnings);
+                whole.warnings.truncate(MOST_WARNINGS);
+            }
+            outcome => *outcome = Ok(Some(summary)),
+        }
+        Ok(())
+    }
+
+    /// When all threads' work has returned. The size is the first frame's, and `removed` the mean of all.
+    pub fn finish(self) -> Result<Summary, JobError> {
+        let outcome = self.writing.into_inner().unwrap_or_else(PoisonError::into_inner).outcome;
+        let (mut summary, stray) = (outcome?.ok_or(PictureError::NoFrames)?, self.frames.stray_bytes());
+        let lost = Warning::NotKept { format: self.encoding.format, lost: vec![Lost::Trailer(stray)] };
+        summary.warnings.extend((stray > 0).then(|| lost.to_string()));
+        Ok(summary)
+    }
+}
+
+/// A frame that is never written would leave those after it waiting.
+struct WakeOnPanic<'f, 'a>(&'f Mutex<Writing<'a>>, &'f Condvar);
+
+impl Drop for WakeOnPanic<'_, '_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(self.0).outcome = Err(Error::Cancelled.into());
+            self.1.notify_all();
+        }
+    }
+}

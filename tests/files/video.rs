@@ -1,0 +1,92 @@
+//! Streams of frames through pipes.
+
+use std::io::{Read, Write};
+use std::process::Stdio;
+
+use crate::sandbox::{D4R, FAST, Sandbox, input};
+
+#[test]
+fn each_frame_comes_out_before_the_next_goes_in() {
+    let sandbox = Sandbox::new();
+    sandbox.put("grey.y4m", [&b"YUV4MPEG2 W8 H4 F25:1 Cmono\nFRAME\n"[..], &[99; 32]].concat());
+    sandbox.copy("variants/tiny.jpg", "a.jpg");
+    sandbox.copy("names/twin.png", "a.png");
+    sandbox.copy("variants/grey10.pgm", "a.pgm");
+    for (name, header) in [("grey.y4m", 28), ("a.jpg", 0), ("a.png", 0), ("a.pgm", 0)] {
+        let (frame, alone) = (sandbox.bytes(name), sandbox.denoise(&format!("{name} -")).ends(0, &[]).stdout);
+        let mut command = sandbox.command(D4R, &format!("denoise - - -q {FAST}"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        for skipped in [0, header, header] {
+            child.stdin.as_mut().unwrap().write_all(&frame[skipped..]).unwrap();
+            let mut result = vec![0; alone.len() - skipped];
+            child.stdout.as_mut().unwrap().read_exact(&mut result).unwrap();
+            assert!(result == alone[skipped..], "{name}");
+        }
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_pipe_gives_all_frames_and_a_photo_stays_whole() {
+    let sandbox = Sandbox::new();
+    let piped = |name: &str| {
+        sandbox.put("in", std::fs::read(input(name)).unwrap());
+        sandbox.shell(&format!("cat in | $D4R denoise - - {FAST}")).ends(0, &[]).stdout
+    };
+    let alone = |name: &str| sandbox.denoise(&format!("@{name} -")).stdout;
+    assert!(piped("faults/three_frames_piped.png") == alone("faults/three_frames_piped.png").repeat(3));
+    for name in ["faults/motion_photo.jpg", "variants/plain.ppm", "tiff/multi_page.tif", "webp/lossy.webp"] {
+        assert!(piped(name) == alone(name), "{name}");
+    }
+}
+
+#[test]
+fn a_stream_that_breaks_off_is_a_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("faults/three_frames_piped.png", "three");
+    sandbox.put("film", [&b"YUV4MPEG2 W8 H4 Cmono\nFRAME\n"[..], &[99; 32], b"FRAME\n123"].concat());
+    for (script, words) in [
+        ("head -c 40000 three | $D4R denoise - out.png", ["frame 3", "damaged PNG"]),
+        ("(cat three; echo more) | $D4R denoise - out.png", ["frame 4", "damaged PNG"]),
+        ("$D4R denoise - out.tif < three", ["frame 2", "TIFF"]),
+        ("$D4R denoise - out.y4m < film", ["frame 2", "ends within a frame"]),
+        ("$D4R denoise - out.png < film", ["Y4M", "PNG"]),
+        ("echo YUV4MPEG2 W90000 H90000 F1:1 | $D4R denoise - out.y4m", ["90000x90000", "limit"]),
+        ("(echo P6 90000 90000 255; yes) | $D4R denoise - out.png", ["90000x90000", "limit"]),
+        ("yes | $D4R denoise - out.png", ["standard input", "not a known"]),
+        ("$D4R denoise /dev/zero out.png", ["/dev/zero", "not a known"]),
+    ] {
+        sandbox.shell(&format!("{script} {FAST}")).ends(1, &words);
+    }
+    assert_eq!(sandbox.files("."), ["film", "three"]);
+}
+
+#[test]
+#[ignore = "needs Python and ffmpeg"]
+fn ffmpeg_gets_back_cleaner_frames_in_order_and_at_their_levels() {
+    Sandbox::new().python(
+        r#"
+        def shell(line):
+            line = line.replace("ffmpeg", "ffmpeg -v error -y").replace("d4r", os.environ["D4R"] + " --threads 4")
+            return subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True, stdout=subprocess.PIPE).stdout
+        def frames(line):
+            return np.frombuffer(shell(f"{line} | ffmpeg -i - -f rawvideo -pix_fmt rgb24 -"), np.uint8).reshape(-1, 47, 64, 3)
+        fade = np.linspace(0.3, 1.2, 8).reshape(8, 1, 1, 1)
+        clean, noisy = (255 * fade * each.transpose(0, 2, 3, 1)[:, :47] for each in scene(8, 3))
+        np.uint8(noisy.clip(0, 255)).tofile("noisy")
+        y4m = [f"-f yuv4mpegpipe -strict -1 -pix_fmt {each}" for each in "yuv420p yuvj420p yuv420p10le yuv422p yuv444p12le gray".split()]
+        for coding in y4m + [f"-f image2pipe -c:v {each}" for each in ["png", "ppm", "mjpeg -q 1 -pix_fmt yuvj444p"]]:
+            source = f"ffmpeg -f rawvideo -pix_fmt rgb24 -s 64x47 -i {{}} {coding} -"
+            np.uint8(clean).tofile("clean")
+            ideal, before = frames(source.format("clean")), frames(source.format("noisy"))
+            after = frames(source.format("noisy") + " | d4r denoise - - -q --model fast --device cpu")
+            assert after.shape == before.shape and gain(ideal, before, after) > 4, (coding, gain(ideal, before, after))
+            assert np.abs(after.mean((1, 2, 3)) - before.mean((1, 2, 3))).max() < 0.6, coding
+
+        for pixels in ["yuv420p -s 63x47", "yuv422p10le", "yuvj444p"]:
+            source = f"ffmpeg -f lavfi -i testsrc2=64x48:d=0.1 -f yuv4mpegpipe -strict -1 -pix_fmt {pixels} -"
+            assert shell(source + " | d4r denoise - - -q --strength 0") == shell(source), pixels
+        assert shell(source + " | d4r upscale - - -q --model fast --device cpu").startswith(b"YUV4MPEG2 W128 H96 F25:1")
+        "#,
+    );
+}
