@@ -5,9 +5,22 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from .imaging import blur, either, gaussian, log_uniform, rms, sharpen, smooth, to_rgb, to_ycc, uniform, zoom
+from .imaging import (
+    blur,
+    either,
+    gaussian,
+    log_uniform,
+    ramp,
+    rms,
+    sharpen,
+    smooth,
+    to_rgb,
+    to_ycc,
+    uniform,
+    zoom,
+)
 from .jpeg import jpeg
-from .sensor import bayer, interpolate
+from .sensor import filter_array, interpolate
 
 
 def tinted(white: Tensor) -> Tensor:
@@ -39,14 +52,21 @@ def streaks(x: Tensor, noise: Tensor) -> Tensor:
 
 def hot_pixels(x: Tensor, noise: Tensor) -> Tensor:
     """Each is of one colour, which sets it apart from a star."""
-    grey, sites = x[:, :1], bayer(x)
+    grey, sites = x[:, :1], filter_array(x)
     hot = (torch.rand_like(grey) < log_uniform(x, 2e-4, 4e-3)) * (0.15 + 0.85 * torch.rand_like(grey))
     return x + noise * uniform(x, 0.2, 1) + either(0.5, interpolate(hot, sites), hot * sites)
 
 
 def white_specks(noisy: Tensor) -> Tensor:
-    """Lone saturated pixels, on top of any noise. No lens draws a star so small."""
-    return noisy.masked_fill(torch.rand_like(noisy[:, :1]) < log_uniform(noisy, 1e-4, 6e-3), 1)
+    """Lone saturated pixels, on top of any noise: scattered, or in a grid as a sensor's focus points are.
+
+    No lens draws a star so small.
+    """
+    scattered = torch.rand_like(noisy[:, :1]) < log_uniform(noisy, 1e-4, 6e-3)
+    across, down = (
+        (ramp(noisy) + uniform(noisy, 0, 32).long()) % uniform(noisy, 10, 33).long() for _ in "xy"
+    )
+    return noisy.masked_fill(either(0.7, scattered, across + down.mT == 0), 1)
 
 
 def film_grain(x: Tensor, noise: Tensor) -> Tensor:

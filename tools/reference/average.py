@@ -14,8 +14,8 @@ def main() -> None:
     parser.add_argument("models", nargs="+", metavar="NAME|FILE")
     args = parser.parse_args()
     nets = [load_model(name) for name in args.models]
-    if any(net.shape != nets[0].shape for net in nets):
-        parser.error("the models differ in shape")
+    if any((net.shape, net.task) != (nets[0].shape, nets[0].task) for net in nets):
+        parser.error("the models differ in shape or task")
     for twins in zip(*(net.parameters() for net in nets), strict=True):
         twins[0].data = torch.stack(twins).mean(0)
     save_model(nets[0], args.out)

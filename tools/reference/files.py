@@ -1,4 +1,4 @@
-"""Version-1 model files, and pictures."""
+"""Model files, and pictures."""
 
 import dataclasses
 import json
@@ -23,7 +23,8 @@ def load_model(name: str | Path) -> Network:
     built_in = REPOSITORY / "models" / f"{name}.safetensors"
     path = built_in if built_in.is_file() else Path(name)
     with safe_open(path, "pt") as file:
-        net = Network(Shape(**json.loads(file.metadata()["shape"])))
+        metadata = file.metadata()
+    net = Network(Shape(**json.loads(metadata["shape"])), metadata.get("task", "denoise"))
     net.load_state_dict(load_file(path))
     return net
 
@@ -31,7 +32,8 @@ def load_model(name: str | Path) -> Network:
 def save_model(net: Network, path: Path) -> None:
     weights = {name: tensor.half().contiguous() for name, tensor in net.state_dict().items()}
     shape = json.dumps(dataclasses.asdict(net.shape))
-    save_file(weights, path, {"format": "d4r", "format_version": "1", "shape": shape})
+    version = {"format_version": "1"} if net.task == "denoise" else {"format_version": "2", "task": net.task}
+    save_file(weights, path, {"format": "d4r", "shape": shape} | version)
 
 
 def read_bytes(paths: Iterable[Path]) -> Tensor:

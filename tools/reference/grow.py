@@ -9,7 +9,7 @@ def grow(net: Network, shape: Shape) -> Network:
     """Adds blocks at the ends of the stages: copies of earlier ones, with their outputs at zero."""
     if dataclasses.replace(shape, down=net.shape.down, up=net.shape.up) != net.shape:
         raise ValueError("a model can grow only in `down` and `up`")
-    grown = Network(shape)
+    grown = Network(shape, net.task)
     for old, new in zip([*net.down, *net.up], [*grown.down, *grown.up], strict=True):
         if len(new) < len(old) or new[0].shift != old[0].shift:
             raise ValueError("a stage cannot shrink, and one above the bottleneck grows by pairs of blocks")

@@ -8,6 +8,7 @@ from torch import Tensor
 from .files import save_model
 from .scores import Validation
 from .step import Step
+from .tasks import scores
 
 WARM_UP_STEPS = 300
 
@@ -31,4 +32,4 @@ class Learner:
     def summary(self, validation: Validation) -> str:
         cost, error = self.step.net.macs_per_pixel() / 1000, 255 * self.step.error.item()
         state = f"step {self.steps} error {error:.3f} scale {self.step.optimiser.scale.item():.0f}"
-        return f"{self.out.name} ({cost:.1f} kMAC): {state} {validation.scores(self.step.net)}"
+        return f"{self.out.name} ({cost:.1f} kMAC): {state} {scores(self.step.net, validation)}"

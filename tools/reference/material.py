@@ -55,11 +55,13 @@ class Material:
         pages = torch.randint(DRAWINGS, (len(like),), device=like.device)
         return scenes.crops(self.drawings[pages], like.shape[-1])
 
-    def crops(self, count: int, side: int) -> Tensor:
-        return scenes.crops(self.photos[torch.multinomial(self.chances, count, replacement=True)], side)
+    def crops(self, count: int, side: int, warped_share: float = scenes.WARPED_SHARE) -> Tensor:
+        photos = self.photos[torch.multinomial(self.chances, count, replacement=True)]
+        return scenes.crops(photos, side, warped_share)
 
-    def scenes(self, count: int, side: int, soft_share: float) -> Tensor:
+    def scenes(self, count: int, side: int, soft_share: float | None) -> Tensor:
         x = self.crops(count, side)
-        change_some(DRAWN_SHARE, self.drawn, x)
-        scenes.diversify(x, soft_share)
+        if soft_share is not None:
+            change_some(DRAWN_SHARE, self.drawn, x)
+            scenes.diversify(x, soft_share)
         return x

@@ -155,9 +155,9 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, task: str = "denoise") -> None:
         super().__init__()
-        self.shape, c = shape, shape.widths
+        self.shape, self.task, c = shape, task, shape.widths
         self.embed = nn.Conv2d(3, c[0], shape.embed, 2)
         self.hint = nn.Linear(2, c[0], bias=False)
         self.head = nn.ConvTranspose2d(c[0], 3, shape.head, 2, padding=shape.head // 2 - 1, bias=False)

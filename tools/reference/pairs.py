@@ -1,4 +1,4 @@
-"""Training pairs, made on the GPU many steps' worth at a time.
+"""The denoising task's training pairs, made on the GPU many steps' worth at a time.
 
 A hint goes to every nth picture, with n a prime, so that it meets every kind of noise.
 """
@@ -22,19 +22,21 @@ from .sensor import developed
 
 HINT_SLACK = 1.18  # a hint within this factor of the truth counts as right
 RIGHT_HINT, FREE_HINT = slice(3, None, 17), slice(4, None, 19)
-CAMERA_SHARE, RARE_SHARE, NOISELESS_SHARE = 0.52, 0.04, 0.02
+CAMERA_SHARE, RARE_SHARE, NOISELESS_SHARE = 0.5, 0.04, 0.02
 
 
 @dataclass
 class Pairs:
     noisy: Tensor
-    hint: Tensor  # the noise's deviation as the network is told it, or 0
+    hint: Tensor  # what the network is told, or 0; for denoising, the noise's deviation
     ideal: Tensor  # what the network should give
 
 
 def gaussian(scene: Tensor, _: Material) -> Pair:
     noisy = scene + torch.randn_like(scene) * (uniform(scene, 0, 40 / 255) + uniform(scene, 0, 16 / 255))
     noisy = either(0.12, scene + torch.randn_like(scene) * uniform(scene, 1 / 255, 60 / 255), noisy)
+    grey = torch.randn_like(scene[:, :1]) * log_uniform(scene, 2 / 255, 25 / 255)
+    noisy = either(0.03, scene + grey, noisy)
     return either(0.4, store(noisy), noisy), scene
 
 
@@ -58,9 +60,8 @@ def grainy(scene: Tensor, material: Material) -> Pair:
     return delivered(scene + grain, scene, edited_share=0.6)
 
 
-def as_shot(scene: Tensor, material: Material) -> Pair:
+def as_shot(photo: Tensor, _: Material) -> Pair:
     """A photo's own grain, which no generator made, as it is or stronger."""
-    photo = material.crops(len(scene), scene.shape[-1])
     ideal = scenes.without_grain(photo)
     return delivered(ideal + (photo - ideal) * uniform(photo, 0.5, 3).clamp(min=1), ideal, edited_share=0.3)
 
@@ -78,7 +79,12 @@ def rare(scene: Tensor, _: Material) -> Pair:
 
 
 def noiseless(scene: Tensor, material: Material) -> Pair:
-    for share, change in ((0.25, material.drawn), (0.25, scenes.patterned), (0.3, scenes.flat)):
+    for share, change in (
+        (0.4, material.drawn),
+        (0.2, scenes.patterned),
+        (0.15, scenes.thumbnail),
+        (0.25, scenes.flat),
+    ):
         change_some(share, change, scene)
     return store(scene), store(scene)
 
@@ -87,7 +93,7 @@ def noiseless(scene: Tensor, material: Material) -> Pair:
 class Kind:
     make: Callable[[Tensor, Material], Pair]
     share: float
-    soft_share: float  # of its scenes; the rest are as sharp as the photos
+    soft_share: float | None  # of its scenes; the rest are as sharp as the photos. None for bare photos
 
 
 def mixture(camera_share: float, rare_share: float) -> list[Kind]:
@@ -99,7 +105,7 @@ def mixture(camera_share: float, rare_share: float) -> list[Kind]:
         Kind(from_camera, 0.26 * common, 0.8),
         Kind(from_anywhere, 0.2 * common, 0.6),
         Kind(grainy, 0.14 * common, 0.5),
-        Kind(as_shot, 0.02 * common, 0),
+        Kind(as_shot, 0.02 * common, None),
         Kind(photon_counts, 0.15 * common, 0.7),
         Kind(rare, min(rare_share, camera_share), 0.7),
     ]
@@ -128,7 +134,7 @@ def make_pairs(material: Material, count: int, side: int, camera_share: float, r
     ]
     noisy, ideal = (torch.cat(parts) for parts in zip(*made, strict=True))
     change_some_pairs(0.06, green_alone, (noisy, ideal))
-    change_some(0.025, white_specks, noisy)
+    change_some(0.03, white_specks, noisy)
     change_some_pairs(0.03, framed, (noisy, ideal))
 
     hint = torch.zeros_like(ideal[:, :1, :1, :1])

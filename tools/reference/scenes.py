@@ -10,10 +10,11 @@ WARPED_SHARE = 0.75
 GRAIN_LIMIT = 2.5 / 255
 
 
-def crops(photos: Tensor, side: int) -> Tensor:
+def crops(photos: Tensor, side: int, warped_share: float = WARPED_SHARE) -> Tensor:
     """A random view of each photo: [photo, y, x, RGB] bytes. The variety keeps a network from memorising."""
     whole = photos.permute(0, 3, 1, 2) / 255
-    x = F.grid_sample(whole, views(whole, side), "bicubic", "reflection", align_corners=True).clamp(0, 1)
+    grid = views(whole, side, warped_share)
+    x = F.grid_sample(whole, grid, "bicubic", "reflection", align_corners=True).clamp(0, 1)
     x = either(0.5, x.mT, x).contiguous()
     x[::11], x[1::11] = x[::11].roll(1, 1), x[1::11].flip(1)
     x[::5] = 1 - x[::5]
@@ -23,9 +24,9 @@ def crops(photos: Tensor, side: int) -> Tensor:
     return x
 
 
-def views(whole: Tensor, side: int) -> Tensor:
-    """For each photo, where to sample a square: mirrored at random, and mostly turned and scaled too."""
-    size, warped = whole.shape[-1], uniform(whole, 0, 1) < WARPED_SHARE
+def views(whole: Tensor, side: int, warped_share: float) -> Tensor:
+    """For each photo, where to sample a square: mirrored at random, and if warped, turned and scaled too."""
+    size, warped = whole.shape[-1], uniform(whole, 0, 1) < warped_share
     steps = torch.arange(side, device=whole.device) - side // 2
     line = steps * either(0.5, torch.ones_like(warped, dtype=whole.dtype), -1.0)
     column = steps[:, None] * either(0.5, torch.ones_like(warped, dtype=whole.dtype), -1.0)
@@ -51,11 +52,16 @@ def without_grain(x: Tensor) -> Tensor:
     return smooth(x, 3 * grain, radius, 2 * radius).clamp(0, 1)
 
 
-def high_iso(x: Tensor) -> Tensor:
-    """As soft and dim as a high-ISO shot: 24 megapixels are much softer, pixel by pixel, than the photos."""
+def softened(x: Tensor) -> Tensor:
+    """Pixel by pixel, a camera's 24 megapixels are much softer than the photos."""
     # Faint detail goes first: enlarged, it looks like noise.
     x = smooth(x, uniform(x, 0.5 / 255, 3.5 / 255) ** 2, uniform(x, 1, 2), uniform(x, 1.5, 3))
-    x = zoom(x, either(0.85, log_uniform(x, 1, 3.6), log_uniform(x, 3, 9)))
+    return zoom(x, either(0.85, log_uniform(x, 1, 3.6), log_uniform(x, 3, 9))).clamp(0, 1)
+
+
+def high_iso(x: Tensor) -> Tensor:
+    """As soft and dim as a high-ISO shot."""
+    x = softened(x)
     luma, chroma = to_ycc(x).split([1, 2], 1)  # cameras smooth colours, and make them stronger
     x = either(0.7, to_rgb(torch.cat([luma, blur(chroma, uniform(x, 0.5, 2.2)) * uniform(x, 1, 1.8)], 1)), x)
     x = torch.lerp(x, x.mean((2, 3), keepdim=True), either(0.15, uniform(x, 0.3, 0.95), 0.0))
@@ -125,6 +131,19 @@ def clipped(x: Tensor) -> Tensor:
 
 def flat(x: Tensor) -> Tensor:
     return either(0.7, uniform(x, 0, 1).round(), uniform(x, 0, 1, 3)).expand_as(x)
+
+
+def thumbnail(x: Tensor) -> Tensor:
+    """An icon of 3 to 16 pixels a side, mirrored over and over, as a window sees it."""
+    blobs = blur(torch.randn_like(x), uniform(x, 0.5, 2))
+    ycc = to_ycc(
+        either(0.5, 0.5 + blobs * uniform(x, 0.1, 0.25) / rms(blobs), x[..., ramp(x) * 5 % x.shape[-1]])
+    )
+    x = to_rgb(torch.cat([ycc[:, :1], ycc[:, 1:] * uniform(x, 1, 2)], 1)).clamp(0, 1)
+    for _ in "xy":
+        last = log_uniform(x, 2, 16).long()
+        x = x.gather(3, (last - (ramp(x) % (2 * last) - last).abs()).expand_as(x)).mT
+    return x
 
 
 def diversify(x: Tensor, soft_share: float) -> None:

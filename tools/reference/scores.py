@@ -14,12 +14,13 @@ PAIRED_SETS = ("cc15", "sidd40", "micro")
 
 
 @torch.no_grad()
+def run(net: Network, x: Tensor, hint: float) -> Tensor:
+    return torch.cat([net(part, part.new_full((len(part),), hint), fastest_dtype(x)) for part in x.split(8)])
+
+
 def denoise(net: Network, noisy: Tensor, sigma: float = 0) -> Tensor:
     """With an 8-bit result, in which equal channels stay equal. sigma is the hint, on the 0..255 scale."""
-    dtype = fastest_dtype(noisy)
-    result = torch.cat(
-        [net(part, part.new_full((len(part),), sigma / 255), dtype) for part in noisy.split(8)]
-    )
+    result = run(net, noisy, sigma / 255)
     is_grey = (noisy == noisy[:, :1]).flatten(1).all(1).view(-1, 1, 1, 1)
     return store(torch.where(is_grey, result.mean(1, keepdim=True), result))
 
@@ -42,7 +43,7 @@ class Validation:
         }
         self.wild = [read_planes([path]).to(device) for path in sorted(val.glob("wild/*"))]
 
-    def scores(self, net: Network, sigmas: tuple[int, ...] = (25,)) -> str:
+    def scores(self, net: Network, sigmas: tuple[int, ...] = (25,)) -> dict[str, float]:
         """Blind. Kodak24 gets unclipped float noise, as the published tables have it."""
         random = torch.Generator(self.kodak.device).manual_seed(0)
         unit = torch.randn(self.kodak.shape, generator=random, device=self.kodak.device) / 255
@@ -50,4 +51,4 @@ class Validation:
         found |= {name: psnr(denoise(net, noisy), clean) for name, (noisy, clean) in self.pairs.items()}
         if left := [noise_left(noisy, denoise(net, noisy)) for noisy in self.wild]:
             found |= {"grain": sum(left) / len(left), "most": max(left)}
-        return " ".join(f"{name} {score:.3f}" for name, score in found.items())
+        return found

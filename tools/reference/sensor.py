@@ -1,4 +1,4 @@
-"""The simulated camera, from its physics: photons on a Bayer sensor, and a developer that renders them."""
+"""The simulated camera, from its physics: photons on a mosaic, and a developer that renders them."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,13 @@ from .imaging import (
     uniform,
 )
 
+Pattern = tuple[tuple[int, ...], ...]  # each photosite's colour, as an index of RGB
+
+BAYER = ((0, 1), (1, 2))
+X_TRANS = tuple(
+    tuple("RGB".index(site) for site in row)
+    for row in ("GGRGGB", "GGBGGR", "BRGRBG", "GGBGGR", "GGRGGB", "RBGBRG")
+)
 TYPICAL_MATRIX = ((0.0, 0.6, 0.1), (0.2, 0.0, 0.4), (0.0, 0.6, 0.0))  # what a colour matrix takes away
 
 
@@ -36,10 +43,11 @@ def to_display(x: Tensor) -> Tensor:
     return torch.where(x < 0.0031308, x * 12.92, 1.055 * x ** (1 / 2.4) - 0.055)
 
 
-def bayer(like: Tensor) -> Tensor:
-    """1 where a photosite sees that colour. Each picture's pattern starts at a random corner."""
-    rows, columns = (ramp(like) + torch.randint(2, (2, len(like), 1), device=like.device)) % 2
-    colours = rows[:, :, None] + columns[:, None, :]
+def filter_array(like: Tensor, pattern: Pattern = BAYER, moved: bool = True) -> Tensor:
+    """1 where a photosite sees that colour. A moved pattern starts at a random site in each picture."""
+    start = torch.randint(len(pattern) if moved else 1, (2, len(like), 1), device=like.device)
+    rows, columns = (start + ramp(like)) % len(pattern)
+    colours = constant(pattern, like.device)[rows[:, :, None], columns[:, None, :]]
     return torch.stack([colours == colour for colour in range(3)], 1).float()
 
 
@@ -131,7 +139,7 @@ class Camera:
         electrons = either(0.65, log_uniform(like, 0.6, 4), log_uniform(like, 3, 30))
         cross = constant(TYPICAL_MATRIX, like.device) + 0.5 * (torch.rand_like(like[:, 0, :3, :3]) - 0.5)
         return cls(
-            sites=bayer(like),
+            sites=filter_array(like),
             gains=torch.cat([red, torch.ones_like(red), blue], 1),
             electron=electron,
             read=(electron * electrons).clamp(max=0.06),
@@ -140,8 +148,9 @@ class Camera:
             contrast=either(0.6, uniform(like, 0.3, 1.2).clamp(max=1), 0.0),
         )
 
-    def light(self, scene: Tensor) -> Tensor:
-        return mix(torch.linalg.inv_ex(self.matrix).inverse, to_linear(scene)).clamp(min=0)
+    def light(self, linear: Tensor) -> Tensor:
+        """From linear sRGB."""
+        return mix(torch.linalg.inv_ex(self.matrix).inverse, linear).clamp(min=0)
 
     def sample(self, rgb: Tensor) -> Tensor:
         return (rgb * self.sites).sum(1, keepdim=True)
@@ -160,10 +169,15 @@ class Camera:
         return torch.lerp(x, x * x * (3 - 2 * x), self.contrast)
 
 
+def with_hot_pixels(mosaic: Tensor, height: Tensor | float) -> Tensor:
+    is_hot = torch.rand_like(mosaic) < either(0.1, log_uniform(mosaic, 1e-4, 2e-3), 0.0)
+    return mosaic + is_hot * torch.rand_like(mosaic) ** 2 * height
+
+
 def symmetric_noise(scene: Tensor) -> Tensor:
     """A camera's noise without the skew that its curves give it, and so with a mean of 0."""
     camera = Camera.draw(scene, 2e-4, 1.5e-2)
-    light = camera.light(scene)
+    light = camera.light(to_linear(scene))
     noise = demosaic(camera.expose(light) - camera.sample(light), camera.sites)
     return (camera.render(light + noise) - camera.render(light - noise)) / 2
 
@@ -183,10 +197,8 @@ def developed(scene: Tensor) -> Pair:
     The mean holds what clipping at black adds. A network that takes that out crushes shadows.
     """
     camera = Camera.draw(scene, 1.5e-4, 3e-2)
-    light = camera.light(scene)
-    mosaic = camera.expose(light)
-    hot = torch.rand_like(mosaic) < either(0.1, log_uniform(scene, 1e-4, 2e-3), 0.0)
-    mosaic = (mosaic + hot * torch.rand_like(mosaic) ** 2).clamp(0, 1)
+    light = camera.light(to_linear(scene))
+    mosaic = with_hot_pixels(camera.expose(light), 1).clamp(0, 1)
     balance = camera.gains ** either(0.3, uniform(scene, 0, 1), 0.0)  # the part that follows the demosaicing
     rgb = demosaic(mosaic / camera.sample(balance), camera.sites) * balance
     change_some(0.15, smooth_colours, rgb)

@@ -19,9 +19,10 @@ from .learner import Learner
 from .material import Material
 from .network import Network, Shape, compiled_stages, fastest_dtype
 from .optimiser import Optimiser
-from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
+from .pairs import CAMERA_SHARE, RARE_SHARE, deal
 from .scores import Validation
 from .step import LANES, Stages, Step
+from .tasks import TASKS, make_pairs, scores
 
 CHECKPOINTS = 5
 TEACHER_SHARE = 0.8  # of a target; the rest is the clean picture
@@ -33,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("out", type=Path, help="the model file to write, also at each checkpoint")
     add("--data", type=Path, required=True, help="holds train/ (squares of one size), grain/ and val/")
+    add("--task", choices=TASKS, default="denoise", help="of all the run's models, whatever they start from")
     add("--resume", metavar="NAME|FILE", help="start from this model's shape and weights")
     add(
         "--shape", type=json.loads, default={}, help="JSON: the fields that differ from --resume's or photo's"
@@ -106,7 +108,7 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
     """Yields the batches of one round after another."""
     material = Material(args.data, args.device)
     while True:
-        pairs = make_pairs(material, args.round * args.batch, args.side, args.camera, args.rare)
+        pairs = make_pairs(args.task, material, args.round * args.batch, args.side, (args.camera, args.rare))
         target = pairs.ideal
         if teacher:
             parts = zip(pairs.noisy.split(TEACHER_BATCH), pairs.hint.split(TEACHER_BATCH), strict=True)
@@ -124,7 +126,8 @@ def main() -> None:
     torch.manual_seed(args.seed)
     torch.set_flush_denormal(True)  # the tails of blurs, which a CPU multiplies very slowly
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
-    nets = [net.to(args.device) for net in nets]
+    for net in nets:
+        net.to(args.device).task = args.task
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
     stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:
@@ -168,9 +171,11 @@ def main() -> None:
     for learner in learners:
         saved = load_model(learner.out).to(args.device)
         print(
-            f"{learner.out.name}, {learner.steps} steps: {validation.scores(saved, (15, 25, 50))}", flush=True
+            f"{learner.out.name}, {learner.steps} steps: {scores(saved, validation, (15, 25, 50))}",
+            flush=True,
         )
-        behaviour.report(saved, validation.kodak)
+        if args.task == "denoise":
+            behaviour.report(saved, validation.kodak)
 
 
 if __name__ == "__main__":
