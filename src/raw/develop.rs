@@ -103,6 +103,9 @@ pub fn picture(
     {
         shot.lost.push("the shape of its pixels, which are not square".into());
     }
+    if shot.tags.main.has(tag::PRIVATE_DATA) {
+        shot.lost.push("the DNG's private data, such as a maker note".into());
+    }
     if sensor.has(tag::TONE_MAP) || shot.tags.main.has(tag::TONE_MAP_2) {
         shot.lost.push("the camera's local tone mapping".into());
     }

@@ -14,7 +14,7 @@ const MOST_GAIN: f32 = 64.0;
 const PROBES_A_SIDE: usize = 22;
 
 pub struct Exposure {
-    /// Brings the middle tones near middle grey, for the network.
+    /// Brings the mean light near middle grey, for the network.
     pub gain: f32,
     /// The light that a hundredth of the frame exceeds.
     pub highlights: f32,
@@ -30,7 +30,7 @@ impl Exposure {
             || probes.iter().map(|probe| probe.planes[0].iter().sum::<f32>() / probe.planes[0].len() as f32);
         let (recorded, highlights) = (probes::recorded(&probes), quantile(means(), 0.99));
         let limits = [
-            (MIDDLE_GREY, quantile(means(), 0.5)),
+            (MIDDLE_GREY, means().sum::<f32>() / probes.len() as f32),
             (BRIGHTEST, highlights),
             (NOISIEST, noise::deviation(&recorded, |light, _| light)),
         ];

@@ -58,22 +58,23 @@ impl Pattern {
     /// the weighted mean of its sites among the 3x3 around. `sites` appends the values of some columns of a row.
     pub fn interpolate(
         &self,
-        [width, height]: [usize; 2],
+        size: [usize; 2],
         [x, y]: [isize; 2],
         rgb: &mut [[f32; 3]],
         sites: impl Fn(Range<usize>, usize, &mut Vec<f32>),
     ) {
         let lines = [y - 1, y, y + 1].map(|y| {
-            let (y, mut line) = (self.inside(y, height), Vec::with_capacity(rgb.len() + 2));
+            let mut line = Vec::with_capacity(rgb.len() + 2);
             while line.len() < rgb.len() + 2 {
-                let next = x - 1 + line.len() as isize;
-                let first = self.inside(next, width);
-                let count = if first as isize == next { rgb.len() + 2 - line.len() } else { 1 };
-                sites(first..(first + count).min(width), y, &mut line);
+                let next = [x - 1 + line.len() as isize, y];
+                let ([first, row], count) = match inside(next, size) {
+                    Some(site) => (site, rgb.len() + 2 - line.len()),
+                    None => (self.stand_in(next, size), 1),
+                };
+                sites(first..(first + count).min(size[0]), row, &mut line);
             }
             line
         });
-        let phase = |at: isize| at.rem_euclid(PERIOD as isize) as usize;
         let weights = self.weights[phase(y)].iter().cycle().skip(phase(x));
         let around = lines[0].windows(3).zip(lines[1].windows(3)).zip(lines[2].windows(3));
         for ((pixel, weights), ((above, level), below)) in rgb.iter_mut().zip(weights).zip(around) {
@@ -87,15 +88,27 @@ impl Pattern {
         }
     }
 
-    /// Beyond an edge the mosaic goes on with the sites a whole period further in.
-    fn inside(&self, at: isize, length: usize) -> usize {
-        let period = if self.is_x_trans { PERIOD } else { 2 };
-        match usize::try_from(at) {
-            Ok(at) if at < length => at,
-            Ok(at) => at - period,
-            Err(_) => period - at.unsigned_abs(),
-        }
+    /// Beyond an edge the pattern goes on by whole periods. Bayer's sites take the values of a period further
+    /// in, which mirrors them. X-Trans's period is too long for that, so they take the nearest of their colour.
+    fn stand_in(&self, [x, y]: [isize; 2], size: [usize; 2]) -> [usize; 2] {
+        let (step, reach) = if self.is_x_trans { (1, 3) } else { (2, 2) };
+        let offsets = || (-reach..=reach).step_by(step);
+        let colour = |x: isize, y: isize| self.colours[phase(y)][phase(x)];
+        let around = offsets().flat_map(|down| offsets().map(move |across| (across, down)));
+        let alike = around.filter(|(across, down)| colour(x + across, y + down) == colour(x, y));
+        let sites = alike.filter_map(|(across, down)| {
+            Some((across * across + down * down, inside([x + across, y + down], size)?))
+        });
+        sites.min().expect("a mosaic is at least a period wide and high").1
     }
+}
+
+fn phase(at: isize) -> usize {
+    at.rem_euclid(PERIOD as isize) as usize
+}
+
+fn inside([x, y]: [isize; 2], [width, height]: [usize; 2]) -> Option<[usize; 2]> {
+    Some([x.try_into().ok()?, y.try_into().ok()?]).filter(|[x, y]| *x < width && *y < height)
 }
 
 fn weights(colours: &[[usize; PERIOD]; PERIOD], x: usize, y: usize) -> Weights {

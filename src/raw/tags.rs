@@ -18,11 +18,14 @@ use crate::picture::{Images, Orientation, PictureError, check_size};
 /// A file that is no TIFF has its tags within this many bytes of its start.
 const HEADER_BYTES: usize = 256 << 10;
 /// Of the main directory of another format than DNG. The rest is the maker's own, and holds offsets.
-const GENERAL_TAGS: [u16; 11] = [
+const GENERAL_TAGS: [u16; 14] = [
     tag::DESCRIPTION,
     tag::MAKE,
     tag::MODEL,
     tag::ORIENTATION,
+    tag::X_RESOLUTION,
+    tag::Y_RESOLUTION,
+    tag::RESOLUTION_UNIT,
     tag::SOFTWARE,
     tag::DATE,
     tag::ARTIST,
