@@ -34,7 +34,7 @@ Examples:
   d4r denoise *.jpg clean/
   d4r denoise photos clean --recursive
   d4r upscale small.jpg --scale 3
-  d4r compare noisy.jpg before-after.html
+  d4r compare noisy.jpg page.html
 
 Exit status: 0 all done, 1 something failed, 2 wrong usage.";
 
@@ -63,7 +63,7 @@ enum Command {
     Bench(bench::Args),
     /// Score a model with PSNR and SSIM
     Eval(eval::Args),
-    /// Write a before-and-after page
+    /// Write a page on which to choose settings by eye
     Compare(compare::Args),
     /// Fine-tune a model on your own pictures
     #[cfg(feature = "tune")]

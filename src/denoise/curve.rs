@@ -52,9 +52,9 @@ impl Tone {
 /// `(tone(sample) - black) * gain`, clipped to what the network knows.
 #[derive(Clone, Debug)]
 pub struct Curve {
-    tone: Tone,
-    black: [f32; 3],
-    gain: f32,
+    pub tone: Tone,
+    pub black: [f32; 3],
+    pub gain: f32,
     /// For each channel, the samples that are not clipped.
     covered: [RangeInclusive<f32>; 3],
     /// The brightest display value that shows noise. Well above it the change fades out, since the way
@@ -89,7 +89,7 @@ impl Curve {
         self.covered[channel].contains(&sample)
     }
 
-    fn unclipped(&self, sample: f32, channel: usize) -> f32 {
+    pub fn unclipped(&self, sample: f32, channel: usize) -> f32 {
         (self.tone.forward(sample) - self.black[channel]) * self.gain
     }
 

@@ -14,7 +14,7 @@ pub mod tile_rows;
 
 use rayon::prelude::*;
 
-pub use curve::Curve;
+pub use curve::{Curve, Tone};
 pub use look::{Look, is_neutral};
 pub use source::show_row;
 pub use summary::Summary;

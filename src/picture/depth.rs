@@ -104,8 +104,8 @@ impl Depth {
         };
         let level = |value: f32| (f64::from(value) * self.white()).round();
         match self {
-            Self::U8 => convert(values, samples, |value| (value * 255.0 + 0.5) as u8),
-            Self::U16 => convert(values, cast_slice_mut(samples), |value| (value * 65535.0 + 0.5) as u16),
+            Self::U8 => convert(values, samples, |value| rounded(value, 255.0) as u8),
+            Self::U16 => convert(values, cast_slice_mut(samples), |value| rounded(value, 65535.0) as u16),
             Self::F16 => convert(values, cast_slice_mut(samples), to_half),
             Self::F32 => convert(values, cast_slice_mut(samples), |value| value),
             Self::I8 => convert(values, cast_slice_mut(samples), |value| level(value) as i8),
@@ -127,6 +127,12 @@ impl Depth {
             _ => {}
         }
     }
+}
+
+/// The level is in the low bits, where adding 2^23 leaves it. Unlike a cast, this is done on whole vectors.
+fn rounded(value: f32, white: f32) -> u32 {
+    let level = if value > 0.0 { value.min(1.0) * white } else { 0.0 };
+    (level + (1 << 23) as f32).to_bits()
 }
 
 fn convert<A: Pod, B: Pod>(from: &[A], to: &mut [B], each: impl Fn(A) -> B) {

@@ -6,7 +6,6 @@ mod buffer;
 mod codec;
 mod conform;
 mod depth;
-mod difference;
 mod error;
 mod file;
 mod format;
@@ -28,6 +27,8 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub use atomic::{NewFile, write_atomically};
+#[cfg(feature = "png")]
+pub use codec::deflate::compress;
 pub use depth::Depth;
 pub use error::PictureError;
 pub use file::{converted_format, read_file};
@@ -89,6 +90,11 @@ impl Layout {
     fn with_channels([width, height]: [u32; 2], channels: usize, depth: Depth) -> Self {
         let alpha = if channels.is_multiple_of(2) { Alpha::Straight } else { Alpha::None };
         Self { width: width as usize, height: height as usize, grey: channels < 3, alpha, depth }
+    }
+
+    /// For a header, which does not say which way up its picture is: `judge` may accept either size.
+    pub fn either_way_up<T, E>(&self, judge: impl Fn([usize; 2]) -> Result<T, E>) -> Result<T, E> {
+        judge([self.width, self.height]).or_else(|error| judge([self.height, self.width]).map_err(|_| error))
     }
 
     pub fn has_alpha(&self) -> bool {
@@ -169,6 +175,13 @@ impl Picture {
 
     pub fn is_grey(&self) -> bool {
         self.layout.grey
+    }
+
+    /// The colour profile of its display values, which are sRGB's curve of its samples if it is linear.
+    #[cfg(feature = "icc")]
+    pub fn display_profile(&self) -> Option<Vec<u8>> {
+        let icc = self.metadata.icc.as_ref().filter(|_| !self.layout.grey)?;
+        if self.linear { metadata::with_srgb_curve(icc) } else { Some(icc.clone()) }
     }
 
     /// The format that the picture was read from.

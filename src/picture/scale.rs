@@ -27,6 +27,11 @@ pub enum Scale {
 impl Scale {
     pub(crate) const FACTORS: std::ops::RangeInclusive<f64> = 1.0..=4.0;
 
+    /// Whatever the picture's size.
+    pub(crate) fn most_factor(self) -> f64 {
+        if let Self::By(factor) = self { factor.min(*Self::FACTORS.end()) } else { *Self::FACTORS.end() }
+    }
+
     /// The width and height that a picture of this size gets.
     pub fn apply(self, size @ [width, height]: [usize; 2]) -> Result<[usize; 2], Error> {
         let factor = match self {

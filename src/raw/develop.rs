@@ -12,12 +12,13 @@ use crate::picture::metadata::directory::SHORT;
 use crate::picture::metadata::{
     CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Metadata, Space, profile_of,
 };
-use crate::picture::{Crop, Depth, Format, Picture, PictureError, View, to_display};
+use crate::picture::{Crop, Depth, Format, Picture, PictureError, Raster, View, to_display};
 
 const SRGB_TO_REC_2020: Matrix =
     [[0.627_404, 0.329_283, 0.043_313], [0.069_097, 0.919_541, 0.011_362], [0.016_391, 0.088_013, 0.895_596]];
 /// A picture without highlights is brightened, but by no more than this, so that night stays night.
 const MOST_LIFT: f32 = 2.0;
+const TONE: [f32; 3] = [0.03, 0.42, 0.04];
 const PREVIEW_SIDE: usize = 1024;
 /// Straight lines between this many points are within one 16-bit level of the sRGB curve.
 const CURVE_STEPS: usize = 8192;
@@ -83,7 +84,8 @@ impl Developer {
 
 /// An S from light to light. Scaled to keep white, it lifts the middle tones by a stop, as cameras do.
 fn tone(light: f32) -> f32 {
-    light * (light + 0.03) / (light * (light + 0.42) + 0.04)
+    let [toe, shoulder, knee] = TONE;
+    light * (light + toe) / (light * (light + shoulder) + knee)
 }
 
 /// Floats stay linear and unclipped, for programs that have tone curves of their own.
@@ -95,10 +97,11 @@ pub fn picture(
     (format, depth): (Format, Depth),
 ) -> Result<Picture, PictureError> {
     let _span = tracing::info_span!("develop").entered();
-    let (camera, is_wide) = (restored.part(area), format == Format::Tiff && depth != Depth::U8);
-    let (grey, developer) = (camera.layout.grey, Developer::new(shot, exposure, is_wide, depth.is_float()));
+    let is_wide = format == Format::Tiff && depth != Depth::U8;
+    let (grey, developer) =
+        (restored.pixels.layout.grey, Developer::new(shot, exposure, is_wide, depth.is_float()));
+    let pixels = corrected(shot, restored, area, depth, &|values| developer.develop(values, grey))?;
     let sensor = &shot.tags.sensor;
-    let corrections = Corrections::read(sensor, tag::OPCODES[2], shot.samples.size(), &mut shot.lost)?;
     if matches!(reals(sensor, tag::DEFAULT_SCALE)[..], [across, down] if (across / down - 1.0).abs() > 0.001)
     {
         shot.lost.push("the shape of its pixels, which are not square".into());
@@ -110,14 +113,6 @@ pub fn picture(
         shot.lost.push("the camera's local tone mapping".into());
     }
 
-    let mut pixels = levels::blank(area.size, grey, depth)?;
-    pixels.rows_mut().for_each(|(y, row)| {
-        let mut values: Vec<_> =
-            levels::row(&camera, y).iter().map(|sample| levels::light(*sample)).collect();
-        corrections.apply([area.origin[0], area.origin[1] + y], camera.layout.colours(), &mut values);
-        developer.develop(&mut values, grey);
-        depth.store(&values, row);
-    });
     let mut metadata = metadata(shot, is_wide);
     metadata.set_size(area.size);
     let primaries = if is_wide { CICP_BT2020 } else { CICP_BT709 };
@@ -126,6 +121,46 @@ pub fn picture(
     let mut picture = Picture::new(Format::Dng, pixels, metadata);
     picture.linear = depth.is_float();
     Ok(picture)
+}
+
+/// The camera's light under the white balance, in floats.
+pub fn balanced(shot: &mut Shot, restored: Restored, area: Crop) -> Result<Picture, PictureError> {
+    let gains = shot.colour.balance[..restored.pixels.layout.colours()].repeat(area.size[0]);
+    let balance = |values: &mut [f32]| values.iter_mut().zip(&gains).for_each(|(value, gain)| *value *= gain);
+    Ok(Picture::new(
+        Format::Dng,
+        corrected(shot, restored, area, Depth::F32, &balance)?,
+        metadata(shot, false),
+    ))
+}
+
+/// The numbers with which the script of `d4r compare` develops [`balanced`] light into sRGB.
+pub fn for_page(shot: &Shot, exposure: &Exposure) -> serde_json::Value {
+    let Developer { ceiling, to_wide, to_srgb, display, .. } = Developer::new(shot, exposure, false, false);
+    let white = display.map(|(white, _)| white);
+    serde_json::json!({ "ceiling": ceiling, "toWide": to_wide, "white": white, "tone": TONE, "toSrgb": to_srgb })
+}
+
+/// Each row of light gets the file's corrections, and then `finish`.
+fn corrected(
+    shot: &mut Shot,
+    restored: Restored,
+    area: Crop,
+    depth: Depth,
+    finish: &(dyn Fn(&mut [f32]) + Sync),
+) -> Result<Raster, PictureError> {
+    let corrections =
+        Corrections::read(&shot.tags.sensor, tag::OPCODES[2], shot.samples.size(), &mut shot.lost)?;
+    let camera = restored.part(area);
+    let mut pixels = levels::blank(area.size, camera.layout.grey, depth)?;
+    pixels.rows_mut().for_each(|(y, row)| {
+        let mut values: Vec<_> =
+            levels::row(&camera, y).iter().map(|sample| levels::light(*sample)).collect();
+        corrections.apply([area.origin[0], area.origin[1] + y], camera.layout.colours(), &mut values);
+        finish(&mut values);
+        depth.store(&values, row);
+    });
+    Ok(pixels)
 }
 
 fn metadata(shot: &Shot, is_wide: bool) -> Metadata {

@@ -5,6 +5,7 @@ mod colour;
 mod decode;
 mod develop;
 mod dng;
+mod ends;
 mod exposure;
 mod finish;
 mod levels;
@@ -26,10 +27,11 @@ use exposure::Exposure;
 use pattern::Pattern;
 use tags::Tags;
 
+pub use decode::decode;
 pub use mosaic::run_on_test_picture;
 
 /// What a RAW file holds.
-struct Shot {
+pub struct Shot {
     /// The sensor's active area on the scale of [`levels`]: grey for a mosaic or a monochrome sensor.
     samples: Raster,
     /// `None` if every pixel has all its colours already.
@@ -67,7 +69,7 @@ pub fn to_dng(
     mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
     encoding.depth(Depth::U16)?;
-    let mut shot = decode::decode(file, max_pixels, admit)?;
+    let mut shot = decode(file, max_pixels, admit)?;
     let (shown, exposure) = (shot.locate(settings.crop)?, Exposure::of(&shot));
     // An editor may show more than the frame, and lens corrections draw on the rest.
     let area = if settings.crop.is_some() { shown } else { Crop::within(None, shot.samples.size())? };
@@ -82,27 +84,29 @@ pub fn to_dng(
     Ok((pieces, summary))
 }
 
-/// Gives an upright picture with the depth and the gamut that suit `encoding`. `admit` is as for [`to_dng`].
-pub fn develop(
-    file: impl AsRef<[u8]>,
-    encoding: &Encoding,
-    settings: &Settings,
-    max_pixels: u64,
-    admit: &mut dyn FnMut(Task, usize),
-    run: &mut Runner,
-) -> Result<(Picture, Summary), JobError> {
-    let depth = encoding.depth(Depth::U16)?;
-    let mut shot = decode::decode(file, max_pixels, admit)?;
-    let (area, exposure) = (shot.locate(settings.crop)?, Exposure::of(&shot));
-    let (restored, mut summary) = shot.restore(area, &exposure, settings, run)?;
-    let picture =
-        develop::picture(&mut shot, restored, area, &exposure, (encoding.format, depth))?.upright()?;
-    summary.size = picture.size();
-    summary.warnings.extend(shot.warnings());
-    Ok((picture, summary))
-}
-
 impl Shot {
+    /// Width and height when the frame is upright.
+    pub fn shown_size(&self) -> [usize; 2] {
+        self.tags.orientation().swap(self.frame.size)
+    }
+
+    /// Gives an upright picture with the depth and the gamut that suit `encoding`.
+    pub fn develop(
+        &mut self,
+        encoding: &Encoding,
+        settings: &Settings,
+        run: &mut Runner,
+    ) -> Result<(Picture, Summary), JobError> {
+        let depth = encoding.depth(Depth::U16)?;
+        let (area, exposure) = (self.locate(settings.crop)?, Exposure::of(self));
+        let (restored, mut summary) = self.restore(area, &exposure, settings, run)?;
+        let picture =
+            develop::picture(self, restored, area, &exposure, (encoding.format, depth))?.upright()?;
+        summary.size = picture.size();
+        summary.warnings.extend(self.warnings());
+        Ok((picture, summary))
+    }
+
     /// Where a part of the upright frame lies in the active area; the whole frame for `None`.
     fn locate(&self, shown: Option<Crop>) -> Result<Crop, PictureError> {
         let (orientation, Crop { origin, size }) = (self.tags.orientation(), self.frame);
@@ -119,12 +123,31 @@ impl Shot {
     ) -> Result<(Restored, Summary), JobError> {
         settings.check()?;
         let Some(pattern) = &self.pattern else { return linear::restore(self, area, settings, run) };
-        let (samples, balance) = (self.samples.view(), self.colour.balance);
-        let needed = pattern::surroundings(area, samples.size());
-        let gains = balance.map(|balance| balance * exposure.gain);
-        let mut restored = mosaic::restore(samples, pattern, gains, needed, run)?;
-        finish::keep_noise(samples, pattern, balance, &mut restored, settings);
-        finish::keep_clipping(samples, pattern, &mut restored);
+        Ok(self.finish(pattern, self.demosaic(pattern, area, exposure, run)?, area, exposure, settings))
+    }
+
+    fn demosaic(
+        &self,
+        pattern: &Pattern,
+        area: Crop,
+        exposure: &Exposure,
+        run: &mut Runner,
+    ) -> Result<Restored, JobError> {
+        let needed = pattern::surroundings(area, self.samples.size());
+        let gains = self.colour.balance.map(|balance| balance * exposure.gain);
+        mosaic::restore(self.samples.view(), pattern, gains, needed, run)
+    }
+
+    fn finish(
+        &self,
+        pattern: &Pattern,
+        mut restored: Restored,
+        area: Crop,
+        exposure: &Exposure,
+        settings: &Settings,
+    ) -> (Restored, Summary) {
+        finish::keep_noise(self.samples.view(), pattern, self.colour.balance, &mut restored, settings);
+        finish::keep_clipping(self.samples.view(), pattern, &mut restored);
         let mut summary = exposure.summary(self, &restored, area);
         if settings.sigma.is_some() {
             summary.warnings.push(
@@ -133,7 +156,7 @@ impl Shot {
                     .into(),
             );
         }
-        Ok((restored, summary))
+        (restored, summary)
     }
 
     fn warnings(&self) -> impl Iterator<Item = String> {

@@ -16,23 +16,28 @@ pub fn restore(
     admit: &mut dyn FnMut(Task, usize),
     mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
-    let (picture, summary) = match (encoding.format, settings.upscale) {
+    match (encoding.format, settings.upscale) {
         (Format::Dng, None) => return raw::to_dng(input, encoding, settings, max_pixels, admit, run),
         (Format::Dng, Some(_)) => {
             return Err(
                 PictureError::unsupported("upscaling to DNG", "name another format, such as TIFF").into()
             );
         }
-        (_, None) => raw::develop(input, encoding, settings, max_pixels, admit, &mut run)?,
-        (_, Some(_)) => {
-            let (small, first) =
-                raw::develop(input, encoding, &Settings::default(), max_pixels, admit, &mut run)?;
-            encoding.check_size(result_size(small.size(), settings, max_pixels)?)?;
-            let depth = small.layout().depth;
-            let (large, summary) = restore_picture(small, depth, settings, &mut run)?;
-            (large, Summary { warnings: [first.warnings, summary.warnings].concat(), ..summary })
-        }
-    };
+        _ => {}
+    }
+    // A developed pixel takes less than half of what one of the shot's does.
+    let growth = settings.upscale.map_or(0.0, |scale| scale.most_factor().powi(2) / 2.0);
+    let mut admit = |task, bytes| admit(task, bytes + (bytes as f64 * growth) as usize);
+    let mut shot = raw::decode(input, max_pixels, &mut admit)?;
+    encoding.check_size(result_size(shot.shown_size(), settings, max_pixels)?)?;
+    let first = if settings.upscale.is_some() { &Settings::default() } else { settings };
+    let (mut picture, mut summary) = shot.develop(encoding, first, &mut run)?;
+    drop(shot);
+    if settings.upscale.is_some() {
+        let (depth, warnings) = (picture.layout().depth, summary.warnings);
+        (picture, summary) = restore_picture(picture, depth, settings, &mut run)?;
+        summary.warnings.splice(..0, warnings);
+    }
     drop(run);
     super::file::encode(picture, encoding, summary)
 }

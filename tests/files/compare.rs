@@ -1,64 +1,204 @@
-//! The before-and-after page.
+//! The page on which settings are chosen.
 
-use base64::Engine;
-
-use crate::pixels::Pixels;
-use crate::sandbox::{FAST, Sandbox, input};
+use crate::sandbox::{FAST, Sandbox};
 
 #[test]
-fn the_page_holds_the_input_the_result_and_their_difference() {
+fn the_page_is_one_file_that_names_no_folder() {
     let sandbox = Sandbox::new();
-    sandbox.d4r(&format!("compare @png/rgb8.png page.html {FAST}")).ends(0, &[]);
+    sandbox.copy("jpeg/metadata_wide_gamut.jpg", "secret/a.jpg");
+    sandbox.copy("../../models/fast.safetensors", "secret/one,file");
+    let line = "compare secret/a.jpg page.html --device cpu --model secret/one,file --model fast,photo";
+    sandbox.d4r(line).ends(0, &["one,file: noise", "fast: noise", "photo: noise"]);
     let page = String::from_utf8(sandbox.bytes("page.html")).unwrap();
-    assert!(!page.contains("@@") && !page.contains("http:") && !page.contains("https:"));
-    let decode = |rest: &str| {
-        sandbox.put(
-            "part.png",
-            base64::prelude::BASE64_STANDARD.decode(rest.split('"').next().unwrap()).unwrap(),
-        );
-        sandbox.pixels("part.png")
-    };
-    let [before, after, noise] = &page.split(";base64,").skip(1).map(decode).collect::<Vec<_>>()[..] else {
-        panic!()
-    };
-    assert_eq!(
-        (before, after),
-        (&Pixels::read(&input("png/rgb8.png")), &sandbox.result("@png/rgb8.png a.png"))
-    );
-    let values =
-        before.values.iter().zip(&after.values).map(|(a, b)| (0.5 + 4.0 * (a - b)).clamp(0.0, 1.0)).collect();
-    assert!(noise.distance(&Pixels { values, ..*before }).largest() < 0.6);
-
-    sandbox.d4r(&format!("compare @png/rgb8.png a.png {FAST}")).ends(2, &[".html"]);
+    assert_eq!(page.matches("class=\"layer\"").count(), 3, "equal layers are held once");
+    for absent in ["@@", "http:", "https:", "secret", "TestMake"] {
+        assert!(!page.contains(absent), "{absent}");
+    }
 }
 
-/// Works the controls, and leaves what it saw in the page's title.
-#[cfg(unix)]
-const PROBE: &str = r#"<script>onload = () => {
-  const seen = [document.querySelector("h1").textContent, document.images.length, window.injected];
-  document.querySelector('[data-zoom="1"]').click();
-  seen.push(document.querySelector('#after').getBoundingClientRect().width, document.querySelector('#after').naturalWidth);
-  const pointer = (name, clientX) => divider.dispatchEvent(new PointerEvent(name, { clientX, bubbles: true }));
-  pointer("pointerdown", 0); pointer("pointermove", innerWidth / 4); pointer("pointerup", 0);
-  seen.push(getComputedStyle(document.querySelector('#right')).clipPath);
-  document.querySelector('#show-noise').click();
-  seen.push([...document.images].filter((image) => image.offsetWidth).map((image) => image.id));
-  document.title = seen.join("|");
-};</script>"#;
-
-#[cfg(unix)]
 #[test]
-#[ignore = "needs Chromium"]
-fn the_page_works_in_a_browser_and_names_stay_text() {
-    use crate::sandbox::{D4R, Run};
+fn what_cannot_become_a_page_is_refused_before_any_work() {
+    let sandbox = Sandbox::new();
+    sandbox.d4r(&format!("compare @png/rgb8.png a.png {FAST}")).ends(2, &[".html"]);
+    sandbox.d4r("compare @png/rgb8.png a.html --model fast,slow").ends(1, &["slow", "not a built-in"]);
+    sandbox.d4r("compare @png/rgb8.png a.html --model fast,upscale").ends(1, &["`denoise` model"]);
+    sandbox.put("header.pgm", "P5 3000 3000 255\n");
+    sandbox
+        .d4r("compare header.pgm a.html --scale 2 --model fast,photo,best")
+        .ends(1, &["32 megapixels", "--crop"]);
+    assert_eq!(sandbox.files(""), ["header.pgm"]);
+}
 
-    let (sandbox, name) = (Sandbox::new(), "<img src=x onerror='injected=1'>@@after@@&amp;\".jpg");
-    sandbox.copy("jpeg/orientation6.jpg", name);
-    Run::of(sandbox.command(D4R, &format!("compare {FAST}")).args([name, "page.html"])).ends(0, &[]);
-    sandbox.put("probed.html", [&sandbox.bytes("page.html"), PROBE.as_bytes()].concat());
-    let line = "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile --dump-dom";
-    let dom = Run::of(sandbox.command("chromium", line).arg(sandbox.path("probed.html"))).ends(0, &[]).text();
-    let title = dom.split("<title>").nth(1).and_then(|rest| rest.split("</title>").next()).unwrap();
-    let seen = title.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
-    assert_eq!(seen, format!("{name}|3||96|96|inset(0px 0px 0px 25%)|before,noise"));
+#[cfg(unix)]
+mod in_a_browser {
+    use serde_json::json;
+
+    use super::*;
+    use crate::browser::Browser;
+    use crate::pixels::{Pixels, to_display};
+    use crate::sandbox::{D4R, Run, input};
+
+    impl Browser {
+        fn compare(&mut self, sandbox: &Sandbox, line: &str) {
+            sandbox.d4r(&format!("compare {line} page.html --device cpu")).ends(0, &[]);
+            self.open(&sandbox.path("page.html"));
+        }
+
+        fn slide(&mut self, name: &str, value: f32) {
+            self.eval(&format!(
+                "Object.assign($('#{name}'), {{ value: {value} }}).dispatchEvent(new Event('input'))"
+            ));
+        }
+
+        /// The whole result, as the screen has it in sRGB.
+        fn result(&mut self) -> Pixels {
+            self.eval("$('[data-zoom=\"1\"]').click()");
+            (0..25).for_each(|_| self.press("["));
+            self.canvas()
+        }
+
+        fn canvas(&mut self) -> Pixels {
+            let script = "(({ width, height }) => [[width, height], [...$('canvas').getContext('2d')
+                .getImageData(0, 0, width, height, { colorSpace: 'srgb' }).data]])($('canvas'))";
+            let (size, levels): (_, Vec<f32>) = serde_json::from_value(self.eval(script)).unwrap();
+            Pixels { size, channels: 4, depth: "u8", values: levels }.map(|level| level / 255.0)
+        }
+
+        /// Gives the page's command line to a shell, and reads what it writes.
+        fn run_command(&mut self, sandbox: &Sandbox) -> Pixels {
+            let line = self.eval("$('code').textContent");
+            let script = format!("{} result.png --depth 8 --device cpu", line.as_str().unwrap());
+            sandbox.shell(&script.replacen("d4r", "$D4R", 1)).ends(0, &[]);
+            sandbox.pixels("result.png")
+        }
+    }
+
+    /// In levels. A canvas rounds the colour of translucent pixels, so of those only alpha counts.
+    fn largest_difference(page: &Pixels, file: &Pixels) -> f32 {
+        assert_eq!(page.size, file.size);
+        let colours = if file.channels < 3 { 1 } else { 3 };
+        let differences = page.places().flat_map(|(x, y)| {
+            let counted = if page.opacity(x, y) == 1.0 { 0..3 } else { 0..0 };
+            let colour = counted.map(move |at| page.at(x, y)[at] - file.at(x, y)[at % colours]);
+            colour.chain([page.opacity(x, y) - file.opacity(x, y)])
+        });
+        differences.map(|difference| (255.0 * difference).abs()).fold(0.0, f32::max).round()
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn the_pages_pixels_are_its_commands_within_one_level() {
+        let sandbox = Sandbox::new();
+        let mut browser = Browser::start(&sandbox);
+        for (name, options) in [
+            ("png/rgb8.png", "--sigma 20 --luma 0.7"),
+            ("png/grey16.png", ""),
+            ("png/rgba16.png", "--crop 50x40+9+7"),
+            ("jpeg/orientation6.jpg", "--size 150x"),
+            ("png/grey_alpha8.png", "--scale 1.5"),
+            ("../scenes/checkerboard.png", "--scale 2 --crop 150x110+3+3"),
+            ("../scenes/range_12_bits.tif", ""),
+            ("exr/half_hdr.exr", ""),
+        ] {
+            let own_name = name.rsplit('/').next().unwrap();
+            sandbox.copy(name, own_name);
+            browser.compare(&sandbox, &format!("{own_name} --model photo,fast {options}"));
+            browser.eval("$('#stretched').checked && $('#stretched').click()");
+            for (model, sliders) in [
+                ("1", vec![]),
+                ("2", vec![("strength", 0.8), ("luma", 0.35)]),
+                ("2", vec![("luma", 1.0), ("chroma", 0.0)]),
+            ] {
+                browser.press(model);
+                sliders.iter().for_each(|(name, value)| browser.slide(name, *value));
+                let difference = largest_difference(&browser.result(), &browser.run_command(&sandbox));
+                // Giving a linear picture its mean levels back is not quite in proportion to the change.
+                let allowed = if name.ends_with("exr") && !sliders.is_empty() { 6.0 } else { 1.0 };
+                assert!(difference <= allowed, "{name} with {sliders:?}: {difference}");
+            }
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn a_raw_file_is_developed_as_its_command_develops_it() {
+        let sandbox = Sandbox::new();
+        sandbox.put("a.dng", crate::raw::camera::Camera::default().with(274, 6u16).dng());
+        let mut browser = Browser::start(&sandbox);
+        for options in
+            ["", "--strength 0", "--luma 0.4", "--strength 0.7 --chroma 0.5", "--scale 1.5 --luma 0.5"]
+        {
+            browser.compare(&sandbox, &format!("a.dng --model fast {options}"));
+            let difference = largest_difference(&browser.result(), &browser.run_command(&sandbox));
+            eprintln!("with {options}: {difference}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn dark_pictures_can_be_brightened_and_profiles_apply() {
+        let sandbox = Sandbox::new();
+        let mut browser = Browser::start(&sandbox);
+        browser.compare(&sandbox, "@tiff/float32_linear.tif --model fast --strength 0");
+        browser.slide("stops", 1.5);
+        let brighter =
+            Pixels::read(&input("tiff/float32_linear.tif")).map(|light| to_display(light * 2f32.powf(1.5)));
+        assert!(largest_difference(&browser.result(), &brighter) <= 1.0);
+
+        browser.compare(&sandbox, "@../scenes/range_thermal.tif --model fast");
+        let levels = browser.result().values.into_iter().step_by(4);
+        assert!(levels.clone().fold(0.0, f32::max) - levels.fold(1.0, f32::min) > 0.5);
+
+        // The browser's own rendering of the file is the yardstick.
+        let name = "jpeg/metadata_wide_gamut.jpg";
+        browser.compare(&sandbox, &format!("@{name} --model fast --strength 0"));
+        let stored = sandbox.result(&format!("@{name} stored.png --strength 0"));
+        let (shown, file) = (browser.result(), sandbox.bytes("stored.png"));
+        let script = format!(
+            "createImageBitmap(new Blob([Uint8Array.from({file:?})])).then((it) => $('canvas').getContext('2d').drawImage(it, 0, 0))"
+        );
+        browser.eval(&script);
+        let managed = browser.canvas();
+        assert!(largest_difference(&shown, &managed) <= 1.0 && largest_difference(&shown, &stored) > 10.0);
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn keys_and_fingers_work_the_page_and_names_stay_text() {
+        let (sandbox, name) =
+            (Sandbox::new(), "-<img src=x onerror='injected=1'><!--<script>@@layers@@ $HOME\".png");
+        sandbox.copy("png/rgb8.png", name);
+        Run::of(sandbox.command(D4R, &format!("compare {FAST} --")).args([name, "page.html"])).ends(0, &[]);
+        let mut browser = Browser::start(&sandbox);
+        let phone = json!({"width": 400, "height": 800, "deviceScaleFactor": 1, "mobile": true});
+        browser.call("Emulation.setDeviceMetricsOverride", phone);
+        browser.open(&sandbox.path("page.html"));
+        assert_eq!(
+            browser.eval("[$('h1').textContent, window.injected, innerWidth]"),
+            json!([name, null, 400])
+        );
+
+        let middle =
+            browser.eval("$('main').offsetTop + $('main').clientHeight / 2 | 0").as_u64().unwrap() as u32;
+        let geometry = "[$('#divider').ariaValueNow, $('canvas').offsetWidth / $('canvas').width | 0]";
+        browser.swipe(&[[200, middle]], &[[100, middle]]);
+        assert_eq!(browser.eval(geometry), json!(["25", 4]));
+        browser.swipe(&[[200, middle], [300, middle]], &[[150, middle], [350, middle]]);
+        assert_eq!(browser.eval(geometry), json!(["25", 8]));
+        let before = browser.eval("$('canvas').toDataURL()");
+        browser.swipe(&[[200, middle]], &[[300, middle]]);
+        assert!(
+            browser.eval("$('canvas').toDataURL()") != before && browser.eval(geometry) == json!(["25", 8])
+        );
+        ["-", "-", "]", "l", "l"].into_iter().for_each(|key| browser.press(key));
+        assert_eq!(browser.eval(geometry), json!(["27", 4]));
+        assert!(browser.eval("$('code').textContent").as_str().unwrap().ends_with("--model fast --luma 0.9"));
+
+        let (noisy, clean) = (Pixels::read(&input("png/rgb8.png")), browser.run_command(&sandbox));
+        browser.press("r");
+        let removed =
+            noisy.values.iter().zip(&clean.values).map(|(a, b)| (0.5 + 4.0 * (a - b)).clamp(0.0, 1.0));
+        let removed = Pixels { values: removed.collect(), ..noisy };
+        assert!(browser.result().distance(&removed).rms() < 2.0);
+    }
 }

@@ -1,5 +1,7 @@
 //! `d4r denoise` and `d4r compare` on files and folders, as a user runs them.
 
+#[cfg(unix)]
+mod browser;
 mod compare;
 mod control;
 mod damage;

@@ -3,7 +3,7 @@
 #[cfg(feature = "bmp")]
 mod bmp;
 #[cfg(any(feature = "png", feature = "tiff"))]
-mod deflate;
+pub mod deflate;
 #[cfg(feature = "exr")]
 mod exr;
 #[cfg(feature = "fits")]

@@ -24,6 +24,15 @@ pub fn srgb_profile(grey: bool) -> Option<Vec<u8>> {
     encode(ColorProfile::new_srgb(), grey)
 }
 
+pub fn with_srgb_curve(icc: &[u8]) -> Option<Vec<u8>> {
+    let (own, mut profile) = (ColorProfile::new_from_slice(icc).ok()?, ColorProfile::new_srgb());
+    own.red_trc?;
+    [profile.red_colorant, profile.green_colorant, profile.blue_colorant] =
+        [own.red_colorant, own.green_colorant, own.blue_colorant];
+    profile.cicp = None;
+    encode(profile, false)
+}
+
 pub fn profile_of(space: &Space, grey: bool) -> Option<Vec<u8>> {
     let mut profile = ColorProfile::new_srgb();
     let (name, curve) = match *space {

@@ -22,6 +22,8 @@ pub use channels::Channel;
 pub use colour::{CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Space};
 #[cfg(feature = "exr")]
 pub use exr::ExrHeaders;
+#[cfg(feature = "icc")]
+pub use icc::with_srgb_curve;
 pub use icc::{profile_of, srgb_profile};
 pub use lost::Lost;
 pub use trailer::{ISO_GAIN_MAP, Trailer};

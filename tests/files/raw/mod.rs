@@ -1,6 +1,6 @@
 //! Camera RAW files, from a simulated camera.
 
-mod camera;
+pub mod camera;
 mod dng;
 mod editors;
 mod refusals;

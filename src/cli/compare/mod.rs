@@ -1,0 +1,123 @@
+//! `d4r compare`.
+
+mod input;
+mod layer;
+mod page;
+
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::denoise::levels::levels_line;
+use super::denoise::shared::{TreatmentArgs, single_job};
+use super::failure::{Failure, Outcome};
+use super::progress::{Progress, say};
+use super::shared_args::{DeviceArg, EngineArgs, load_model};
+use super::upscale::ScaleArgs;
+use crate::denoise::JobError;
+use crate::picture::{Format, PictureError};
+use crate::restore::result_size;
+use crate::{Denoiser, Error, Model, Settings};
+use input::Input;
+use page::Page;
+
+/// Of the input and all results together. Browsers give up on much more than this.
+const MOST_PIXELS: usize = 128_000_000;
+
+const EXAMPLES: &str = "\
+Examples:
+  d4r compare noisy.jpg page.html
+  d4r compare noisy.tif page.html --model fast,photo,best --crop 1600x1000+2000+1000
+  d4r compare small.jpg page.html --scale 3";
+
+#[derive(clap::Args, Debug)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A picture or a RAW file, or - for standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The page, which needs no other file; - is standard output
+    #[arg(value_name = "OUT.html")]
+    output: PathBuf,
+    /// Tiers of the built-in models (photo, fast, best) or model files, with commas between
+    #[arg(long, value_name = "NAME|FILE", default_value = "photo")]
+    model: Vec<OsString>,
+    #[command(flatten)]
+    scale: ScaleArgs,
+    #[command(flatten)]
+    device: DeviceArg,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// Print only warnings and errors
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    treatment: TreatmentArgs,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    // `d4r compare noisy.jpg clean.jpg` is a likely mistake, and would destroy a picture.
+    if Format::of_path(&args.output).is_some() || crate::picture::has_unsupported_extension(&args.output) {
+        let name = args.output.display();
+        return Err(Failure::Usage(format!(
+            "{name}: compare denoises IN itself and writes a page: name it .html"
+        )));
+    }
+    let job = single_job(&args.input, &args.output)?;
+    job.output.path().map(|output| super::replacing::Kind::Page.may_replace(output)).transpose()?;
+    let settings = args.treatment.settings(args.scale.scale())?;
+    let models = load_models(&args.model)?;
+    let file = job.input.read_picture(args.treatment.max_pixels()).map_err(|cause| job.input.error(cause))?;
+    super::signals::clean_up_on_stop();
+    let page = fill_page(args, &job.input.name(), file, &models, &settings);
+    Ok(job.output.write(&job.input, &page.map_err(|error| job.input.error(error))?)?)
+}
+
+/// A file's own name may have a comma in it.
+fn load_models(lists: &[OsString]) -> Result<Vec<Model>, Error> {
+    let names = lists.iter().flat_map(|list| match list.to_str() {
+        Some(text) if !Path::new(list).exists() => text.split(',').map(Path::new).collect(),
+        _ => vec![Path::new(list)],
+    });
+    names.map(load_model).collect()
+}
+
+fn fill_page(
+    args: &Args,
+    name: &str,
+    file: Vec<u8>,
+    models: &[Model],
+    settings: &Settings,
+) -> Result<Vec<String>, JobError> {
+    let (max_pixels, limit) = (args.treatment.max_pixels(), MOST_PIXELS / (1 + models.len()));
+    let check_size = |shown| match result_size(shown, settings, max_pixels)? {
+        [width, height] if width.saturating_mul(height) > limit => Err(PictureError::BeyondLimit(format!(
+            "{width}x{height} is beyond this page's limit of {} megapixels: choose a part with --crop",
+            limit / 1_000_000
+        ))),
+        _ => Ok(()),
+    };
+    let (mut input, first_task) = Input::decode(file, settings, max_pixels, check_size)?;
+    models.iter().try_for_each(|model| model.check_task(first_task))?;
+
+    let full = Settings { strength: 1.0, luma: 1.0, chroma: 1.0, ..settings.clone() };
+    let (bar, mut page) = (Progress::new(args.quiet), None);
+    for (index, model) in models.iter().enumerate() {
+        let mut denoiser = Denoiser::open_for(model, first_task, &args.engine.options(args.device.device))?;
+        let mut progress = |share| {
+            bar.set((index as f32 + share) / models.len() as f32);
+            ControlFlow::Continue(())
+        };
+        let ends = input.ends(&full, &mut denoiser.runner(&mut progress))?;
+        let page = page.get_or_insert_with(|| {
+            ends.summary.warnings.iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
+            Page::new(&args.input, !matches!(input, Input::Picture(_)), &ends, settings)
+        });
+        page.add(model, &ends)?;
+        if !args.quiet {
+            let label = if models.len() > 1 { format!("{}: ", model.name()) } else { String::new() };
+            say(label + &levels_line(&ends.summary, &full));
+        }
+    }
+    Ok(page.expect("the parser gives a model").into_pieces())
+}
