@@ -1,4 +1,4 @@
-//! A fast neural photo denoiser. Load a [`Model`], open a [`Denoiser`] once, and give it pictures.
+//! Fast neural denoising and upscaling. Load a [`Model`], open a [`Denoiser`] once, and give it pictures.
 //!
 //! ```
 //! use d4r::{Denoiser, DeviceOptions, Model, Settings};
@@ -12,7 +12,7 @@
 //!
 //! | You have | Call |
 //! | --- | --- |
-//! | A file | [`Denoiser::denoise_file`] |
+//! | A file, camera RAW included | [`Denoiser::denoise_file`] |
 //! | A file's bytes | [`Denoiser::denoise_encoded`] |
 //! | RGB pixels | [`Denoiser::denoise`] |
 //! | Buffers of your own, with strides, grey or alpha | [`Denoiser::denoise_into`] |

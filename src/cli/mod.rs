@@ -32,13 +32,14 @@ const EXAMPLES: &str = "\
 Examples:
   d4r denoise noisy.jpg
   d4r denoise *.jpg clean/
+  d4r denoise IMG_0001.CR3 clean.dng
   d4r denoise photos clean --recursive
   d4r upscale small.jpg --scale 3
   d4r compare noisy.jpg page.html
 
 Exit status: 0 all done, 1 something failed, 2 wrong usage.";
 
-/// A fast neural photo denoiser
+/// Fast neural denoising, RAW restoration and upscaling
 #[derive(Parser, Debug)]
 #[command(name = "d4r", version, after_help = EXAMPLES)]
 struct Cli {
@@ -54,7 +55,7 @@ struct Cli {
 
 #[derive(Subcommand, Debug)]
 enum Command {
-    /// Denoise a picture, or a folder of them
+    /// Denoise a picture, a camera RAW file, a video stream or a folder
     #[command(after_help = denoise::EXAMPLES, override_usage = denoise::usage("denoise"))]
     Denoise(denoise::Args),
     /// Enlarge and repair a picture, or a folder of them

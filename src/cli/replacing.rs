@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::failure::{Failure, Outcome};
-use crate::picture::Format;
+use crate::picture::{Format, holds_mosaic};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -21,6 +21,7 @@ impl Kind {
         match start {
             // A RAW file may pass for a TIFF.
             _ if Format::is_only_read(path) && Format::of_path(path).is_none() => None,
+            _ if holds_mosaic(path) => None,
             _ if Format::of_content(start).is_ok() => Some(Self::Picture),
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Some(Self::Model),
             _ if start.to_ascii_lowercase().starts_with(b"<!doctype html") => Some(Self::Page),

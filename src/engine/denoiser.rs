@@ -27,8 +27,10 @@ pub struct Denoiser {
     /// What is left to step down to.
     ladder: Ladder,
     candidate: Candidate,
-    /// One for each task that has run on the candidate. The first is in use.
+    /// One for each model that has run on the candidate. The first is in use.
     networks: Vec<Network>,
+    /// The last job's task, and whether it was X-Trans. The network in use serves that.
+    served: Option<(Task, bool)>,
 }
 
 struct Network {
@@ -100,10 +102,11 @@ impl Denoiser {
         mut ladder: Ladder,
         cache: Cache,
     ) -> Result<Self, Error> {
-        let first = model.for_task(task).unwrap_or_else(|_| model.clone());
+        let first = model.for_task(task, false).unwrap_or_else(|_| model.clone());
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
-        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network] })
+        let served = (first.task() == task).then_some((task, false));
+        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network], served })
     }
 
     /// The device in use: never [`Device::Auto`].
@@ -133,7 +136,7 @@ impl Denoiser {
     ) -> Result<Report, Error> {
         let area = sink.area();
         let _span = tracing::info_span!("network", width = area.width, height = area.height).entered();
-        self.take_up(source.task())?;
+        self.take_up(source.task(), source.is_x_trans())?;
         loop {
             let (format, limits) = (source.format(), self.networks[0].backend.limits());
             let (side, memory_bytes) = (self.options.tile, self.networks[0].memory_bytes);
@@ -165,16 +168,19 @@ impl Denoiser {
     }
 
     /// Puts the task's network in use, and prepares it if this is its first job.
-    fn take_up(&mut self, task: Task) -> Result<(), Error> {
-        if let Some(index) = self.networks.iter().position(|network| network.model.task() == task) {
-            self.networks.swap(0, index);
+    fn take_up(&mut self, task: Task, is_x_trans: bool) -> Result<(), Error> {
+        if self.served == Some((task, is_x_trans)) {
             return Ok(());
         }
-        let model = self.model.for_task(task)?;
-        match Network::start(&self.candidate, &model, &self.options, &self.cache) {
-            Ok(network) => self.networks.insert(0, network),
-            Err(fault) => self.step_down(&model, fault)?,
+        let model = self.model.for_task(task, is_x_trans)?;
+        match self.networks.iter().position(|network| network.model.name() == model.name()) {
+            Some(index) => self.networks.swap(0, index),
+            None => match Network::start(&self.candidate, &model, &self.options, &self.cache) {
+                Ok(network) => self.networks.insert(0, network),
+                Err(fault) => self.step_down(&model, fault)?,
+            },
         }
+        self.served = Some((task, is_x_trans));
         Ok(())
     }
 

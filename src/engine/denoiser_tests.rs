@@ -158,7 +158,7 @@ fn each_task_is_prepared_once_and_only_when_it_is_needed() {
     let mut denoiser = rig.open(&[Flaw::None]).unwrap();
     assert_eq!(rig.runs_since_last_asked(), 1);
     for (task, checks) in [(Task::Upscale, 1), (Task::Denoise, 0), (Task::Upscale, 0)] {
-        denoiser.take_up(task).unwrap();
+        denoiser.take_up(task, false).unwrap();
         assert_eq!((denoiser.networks[0].model.task(), rig.runs_since_last_asked()), (task, checks));
     }
     assert_eq!(denoiser.networks.len(), 2);

@@ -9,6 +9,10 @@ use crate::model::Task;
 pub trait Source {
     /// What the model must have been trained for.
     fn task(&self) -> Task;
+    /// Whether the estimate comes from an X-Trans mosaic, which not every RAW model knows.
+    fn is_x_trans(&self) -> bool {
+        false
+    }
     /// Width and height of the whole estimate, which are those of the whole result.
     fn size(&self) -> [usize; 2];
     /// How estimates travel to the device, and results back.

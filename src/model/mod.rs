@@ -46,7 +46,10 @@ pub static BUILT_IN: &[(&str, &[u8])] = &[
     ("best", include_bytes!("../../models/best.safetensors")),
     #[cfg(feature = "raw")]
     ("raw", include_bytes!("../../models/raw.safetensors")),
+    #[cfg(feature = "raw")]
+    ("raw-fast", include_bytes!("../../models/raw-fast.safetensors")),
     ("upscale", include_bytes!("../../models/upscale.safetensors")),
+    ("upscale-fast", include_bytes!("../../models/upscale-fast.safetensors")),
 ];
 
 /// A validated network with its weights. Cloning is cheap.
@@ -122,13 +125,19 @@ impl Model {
     }
 
     /// The model that does `task` for whoever chose this one.
-    pub(crate) fn for_task(&self, task: Task) -> Result<Self, Error> {
+    pub(crate) fn for_task(&self, task: Task, is_x_trans: bool) -> Result<Self, Error> {
         self.check_task(task)?;
         if self.task() == task {
-            return Ok(self.clone());
+            let cause = "it is for Bayer sensors only, and this one is X-Trans: use --model raw".into();
+            let refusal = Error::Model { name: self.name().to_owned(), cause };
+            return if self.serves(task, is_x_trans) { Ok(self.clone()) } else { Err(refusal) };
         }
-        let own = format!("{}-{}", task.name(), self.name());
-        Self::built_in(if BUILT_IN.iter().any(|(name, _)| *name == own) { &own } else { task.name() })
+        let own = Self::built_in(&format!("{}-{}", task.name(), self.name()));
+        own.ok().filter(|own| own.serves(task, is_x_trans)).map_or_else(|| Self::built_in(task.name()), Ok)
+    }
+
+    fn serves(&self, task: Task, is_x_trans: bool) -> bool {
+        self.task() == task && !(is_x_trans && self.notes().get("sensors").is_some_and(|it| it == "bayer"))
     }
 
     /// Whether [`for_task`](Self::for_task) has a model to give.
@@ -188,12 +197,12 @@ mod tests {
     #[test]
     fn a_tier_serves_every_task_and_any_other_model_its_own() {
         for task in [Task::Raw, Task::Upscale] {
-            let chosen = |tier| Model::built_in(tier).unwrap().for_task(task).unwrap();
+            let chosen = |tier| Model::built_in(tier).unwrap().for_task(task, false).unwrap();
             assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
             assert_eq!(chosen("best").name(), task.name());
-            assert!(chosen("photo").for_task(Task::Denoise).is_err());
+            assert!(chosen("photo").for_task(Task::Denoise, false).is_err());
             let namesake = Model::from_bytes("photo", BUILT_IN[0].1).unwrap();
-            assert!(namesake.for_task(task).is_err());
+            assert!(namesake.for_task(task, false).is_err());
         }
     }
 
@@ -202,8 +211,15 @@ mod tests {
         for (name, _) in BUILT_IN {
             if let Some((_, tier)) = name.split_once('-') {
                 let task = Model::built_in(name).unwrap().task();
-                assert_eq!(Model::built_in(tier).unwrap().for_task(task).unwrap().name(), *name);
+                assert_eq!(Model::built_in(tier).unwrap().for_task(task, false).unwrap().name(), *name);
             }
         }
+    }
+
+    #[test]
+    fn a_model_for_bayer_sensors_gets_no_x_trans_mosaic() {
+        let for_x_trans = |name| Model::built_in(name).unwrap().for_task(Task::Raw, true);
+        assert_eq!(for_x_trans("fast").unwrap().name(), "raw");
+        assert!(for_x_trans("raw-fast").unwrap_err().to_string().contains("Bayer sensors only"));
     }
 }

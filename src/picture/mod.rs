@@ -38,11 +38,11 @@ pub use geometry::{Crop, Orientation};
 pub use raster::{Raster, View, ViewMut};
 pub use read::{DEFAULT_MAX_PIXELS, check_size};
 pub use scale::Scale;
-pub use sensor_data::{Images, is_raw};
+pub use sensor_data::{Images, holds_mosaic, is_raw};
 pub use store::Store;
 pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
-pub use write::{Encoding, Slot};
+pub use write::{Encoding, FrameCursor};
 
 pub use buffer::Buffer;
 use metadata::Metadata;

@@ -1,5 +1,8 @@
 //! Tells a camera's RAW file from a picture.
 
+use std::fs::File;
+use std::path::Path;
+
 use super::metadata::directory::{Chain, Directory, tag};
 use super::{Format, PictureError, Store};
 
@@ -20,6 +23,13 @@ pub fn is_raw(file: &Store) -> bool {
         }
         other => other == Err(PictureError::Raw),
     }
+}
+
+/// Whether a file that is laid out like a TIFF holds a camera's mosaic, as no DNG that d4r writes does.
+pub fn holds_mosaic(path: &Path) -> bool {
+    let is_mosaic = |image: &Directory| image.number(tag::PHOTOMETRIC) == Some(tag::MOSAIC);
+    let file = File::open(path).and_then(Store::of_file);
+    file.is_ok_and(|file| Images::of(&file).directories.iter().any(is_mosaic))
 }
 
 /// The pictures of a RAW file that is laid out like a TIFF.

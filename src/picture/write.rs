@@ -18,7 +18,7 @@ pub struct Encoding {
 
 /// A picture's place among the frames of its output file.
 #[derive(Clone, Debug)]
-pub struct Slot {
+pub struct FrameCursor {
     pub index: usize,
     /// A stream does not say how many frames it has.
     pub count: Option<usize>,
@@ -32,7 +32,7 @@ pub struct Slot {
     pub rest: Range<usize>,
 }
 
-impl Slot {
+impl FrameCursor {
     pub fn first_of(count: Option<usize>) -> Self {
         Self { index: 0, count, offset: 0, big_tiff: false, layout: None, rest: 0..0 }
     }
@@ -127,14 +127,14 @@ impl Picture {
         encoding: &Encoding,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Vec<u8>>, PictureError> {
-        self.encode_frame(encoding, &mut Slot::first_of(Some(1)), warnings)
+        self.encode_frame(encoding, &mut FrameCursor::first_of(Some(1)), warnings)
     }
 
-    /// This frame's share of a file. `slot` moves on to the next frame.
+    /// This frame's share of a file. `cursor` moves on to the next frame.
     pub fn encode_frame(
         mut self,
         encoding: &Encoding,
-        slot: &mut Slot,
+        cursor: &mut FrameCursor,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Vec<u8>>, PictureError> {
         let _span = tracing::info_span!("encode").entered();
@@ -162,9 +162,9 @@ impl Picture {
         }
         let depth = encoding.depth(self.origin.depth)?;
         self = self.conform(format, depth, encoding.bits.is_some(), warnings)?;
-        let pieces = codec::encode(&mut self, encoding, slot)?;
-        slot.index += 1;
-        slot.offset += pieces.iter().map(Vec::len).sum::<usize>();
+        let pieces = codec::encode(&mut self, encoding, cursor)?;
+        cursor.index += 1;
+        cursor.offset += pieces.iter().map(Vec::len).sum::<usize>();
         let lost = self.metadata.into_left_over();
         if !lost.is_empty() {
             warnings.push(Warning::NotKept { format, lost });

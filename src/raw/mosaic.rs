@@ -81,6 +81,10 @@ impl Source for MosaicSource<'_> {
         Task::Raw
     }
 
+    fn is_x_trans(&self) -> bool {
+        self.pattern.is_x_trans
+    }
+
     fn size(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.pattern.margin[axis] + self.mosaic.size()[axis])
     }

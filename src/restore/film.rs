@@ -10,7 +10,9 @@ use crate::denoise::{JobError, Look, Summary};
 use crate::engine::Runner;
 use crate::model::Task;
 use crate::picture::metadata::Lost;
-use crate::picture::{Depth, Encoding, Format, Frame, Frames, Layout, Picture, PictureError, Slot, Warning};
+use crate::picture::{
+    Depth, Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning,
+};
 use crate::{Error, Range, Settings};
 
 /// A stack's range and noise are measured on so many of its frames, evenly spread.
@@ -58,9 +60,15 @@ struct Reading {
 
 struct Writing<'a> {
     append: &'a mut Append<'a>,
-    slot: Slot,
+    cursor: FrameCursor,
     /// Of the frames so far, or the first failure.
     outcome: Result<Option<Summary>, JobError>,
+}
+
+/// A restored frame, as far on its way as it can go before its turn.
+enum Ready {
+    Picture(Box<Picture>),
+    Encoded(Vec<Vec<u8>>),
 }
 
 /// A panic has been turned into a failure by then.
@@ -111,7 +119,8 @@ impl<'a, 'input> Film<'a, 'input> {
             plan,
             look: (kind, look),
             reading: Reading { next: Some(0), first: Some(first) }.into(),
-            writing: Writing { append, slot: Slot::first_of(frames.count()), outcome: Ok(None) }.into(),
+            writing: Writing { append, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
+                .into(),
             written: Condvar::new(),
             done: AtomicUsize::new(0),
             frames,
@@ -131,9 +140,10 @@ impl<'a, 'input> Film<'a, 'input> {
             let restored = picture.map_err(JobError::from).and_then(|picture| {
                 let look =
                     Some(&self.look.1).filter(|_| Kind::of(&picture, self.plan.settings) == self.look.0);
-                self.plan.restore(picture, &self.encoding, look, run)
+                let (picture, mut summary) = self.plan.restore(picture, &self.encoding, look, run)?;
+                Ok((self.ready(picture, number, &mut summary)?, summary))
             });
-            let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.slot.index < number;
+            let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.cursor.index < number;
             let mut writing = self
                 .written
                 .wait_while(lock(&self.writing), is_early)
@@ -148,7 +158,7 @@ impl<'a, 'input> Film<'a, 'input> {
                     other => other,
                 });
             }
-            self.done.store(writing.slot.index, Ordering::Relaxed);
+            self.done.store(writing.cursor.index, Ordering::Relaxed);
             self.written.notify_all();
             if writing.outcome.is_err() {
                 return;
@@ -178,17 +188,40 @@ impl<'a, 'input> Film<'a, 'input> {
         ))
     }
 
-    fn write(
+    /// A stack's frame holds its place in the file. A stream's does not, so those are encoded side by side.
+    fn ready(&self, picture: Picture, number: usize, summary: &mut Summary) -> Result<Ready, PictureError> {
+        if !self.encoding.format.flows() {
+            return Ok(Ready::Picture(picture.into()));
+        }
+        let mut cursor = FrameCursor::first_of(self.frames.count());
+        cursor.index = number;
+        self.encode(picture, &mut cursor, summary).map(Ready::Encoded)
+    }
+
+    fn encode(
         &self,
-        writing: &mut Writing,
-        (picture, mut summary): (Picture, Summary),
-    ) -> Result<(), JobError> {
+        picture: Picture,
+        cursor: &mut FrameCursor,
+        summary: &mut Summary,
+    ) -> Result<Vec<Vec<u8>>, PictureError> {
         let mut losses = Vec::new();
-        (writing.append)(&picture.encode_frame(&self.encoding, &mut writing.slot, &mut losses)?)?;
-        for piece in self.frames.stretch(std::mem::take(&mut writing.slot.rest)) {
+        let pieces = picture.encode_frame(&self.encoding, cursor, &mut losses)?;
+        summary.warnings.extend(losses.iter().map(ToString::to_string));
+        Ok(pieces)
+    }
+
+    fn write(&self, writing: &mut Writing, (frame, mut summary): (Ready, Summary)) -> Result<(), JobError> {
+        let pieces = match frame {
+            Ready::Picture(picture) => self.encode(*picture, &mut writing.cursor, &mut summary)?,
+            Ready::Encoded(pieces) => {
+                writing.cursor.index += 1;
+                pieces
+            }
+        };
+        (writing.append)(&pieces)?;
+        for piece in self.frames.stretch(std::mem::take(&mut writing.cursor.rest)) {
             (writing.append)(&[piece?])?;
         }
-        summary.warnings.extend(losses.iter().map(ToString::to_string));
         match &mut writing.outcome {
             Ok(Some(whole)) => {
                 whole.frames += 1;

@@ -25,6 +25,7 @@ def load_model(name: str | Path) -> Network:
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     net = Network(Shape(**json.loads(metadata["shape"])), metadata.get("task", "denoise"))
+    net.bayer_only = metadata.get("sensors") == "bayer"
     net.load_state_dict(load_file(path))
     return net
 
@@ -33,7 +34,8 @@ def save_model(net: Network, path: Path) -> None:
     weights = {name: tensor.half().contiguous() for name, tensor in net.state_dict().items()}
     shape = json.dumps(dataclasses.asdict(net.shape))
     version = {"format_version": "1"} if net.task == "denoise" else {"format_version": "2", "task": net.task}
-    save_file(weights, path, {"format": "d4r", "shape": shape} | version)
+    sensors = {"sensors": "bayer"} if net.bayer_only else {}
+    save_file(weights, path, {"format": "d4r", "shape": shape} | version | sensors)
 
 
 def read_bytes(paths: Iterable[Path]) -> Tensor:

@@ -155,6 +155,8 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
+    bayer_only = False
+
     def __init__(self, shape: Shape, task: str = "denoise") -> None:
         super().__init__()
         self.shape, self.task, c = shape, task, shape.widths

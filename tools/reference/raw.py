@@ -47,7 +47,7 @@ def green_gains(sites: Tensor) -> Tensor:
     return 1 + sites[:, 1:2] * side * either(0.3, uniform(sites, -1, 1) ** 3 * 0.025, 0.0)
 
 
-def make_pairs(material: Material, count: int, side: int) -> Pairs:
+def make_pairs(material: Material, count: int, side: int, x_trans_share: float) -> Pairs:
     scene = material.crops(count, side)
     change_some(0.02, material.drawn, scene)
     for share, change in (
@@ -61,7 +61,7 @@ def make_pairs(material: Material, count: int, side: int) -> Pairs:
     linear = linear * (1 + either(0.25, log_uniform(scene, 2, 40), 0.0) * (linear - 0.6).clamp(min=0))
     exposure = either(0.5, log_uniform(scene, 0.6, 1.6), log_uniform(scene, 0.12, 3))
 
-    camera, is_x_trans = Camera.draw(scene, 6e-6, 5e-2), uniform(scene, 0, 1) < X_TRANS_SHARE
+    camera, is_x_trans = Camera.draw(scene, 6e-6, 5e-2), uniform(scene, 0, 1) < x_trans_share
     camera.sites = torch.where(
         is_x_trans, filter_array(scene, X_TRANS), filter_array(scene, BAYER, moved=False)
     )

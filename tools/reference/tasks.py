@@ -1,5 +1,7 @@
 """What the trainer does differently for each task."""
 
+from argparse import Namespace
+
 from . import pairs, raw, upscale
 from .material import Material
 from .network import Network
@@ -9,13 +11,14 @@ TASKS = ("denoise", "raw", "upscale")
 SCORED_SIDE = 480  # whole periods of X-Trans, and whole pixels at every scale
 
 
-def make_pairs(
-    task: str, material: Material, count: int, side: int, shares: tuple[float, float]
-) -> pairs.Pairs:
-    """shares: those of camera noise and of rare noise, for denoising."""
-    if task == "denoise":
-        return pairs.make_pairs(material, count, side, *shares)
-    return {"raw": raw.make_pairs, "upscale": upscale.make_pairs}[task](material, count, side)
+def make_pairs(args: Namespace, material: Material) -> pairs.Pairs:
+    """For one round."""
+    count = args.round * args.batch
+    if args.task == "denoise":
+        return pairs.make_pairs(material, count, args.side, args.camera, args.rare)
+    if args.task == "raw":
+        return raw.make_pairs(material, count, args.side, 0 if args.bayer_only else raw.X_TRANS_SHARE)
+    return upscale.make_pairs(material, count, args.side)
 
 
 def scores(net: Network, validation: Validation, sigmas: tuple[int, ...] = (25,)) -> str:

@@ -61,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--round", type=int, default=32, help="how many steps' pairs are made at once")
     add("--camera", type=float, default=CAMERA_SHARE, help="share of pairs whose noise is not Gaussian")
     add("--rare", type=float, default=RARE_SHARE, help="share with a rare kind of noise; part of --camera's")
+    add("--bayer-only", action="store_true", help="for a RAW model that is too small to learn X-Trans")
     add("--adamw", action="store_true", help="AdamW in place of Muon for the matrices too")
     add("--kernels", choices=["fused", "compiled", "plain"], default="fused")
     add("--device", type=torch.device, default="cuda", help="cpu is for short corrections of small models")
@@ -108,7 +109,7 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
     """Yields the batches of one round after another."""
     material = Material(args.data, args.device)
     while True:
-        pairs = make_pairs(args.task, material, args.round * args.batch, args.side, (args.camera, args.rare))
+        pairs = make_pairs(args, material)
         target = pairs.ideal
         if teacher:
             parts = zip(pairs.noisy.split(TEACHER_BATCH), pairs.hint.split(TEACHER_BATCH), strict=True)
@@ -128,6 +129,7 @@ def main() -> None:
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
     for net in nets:
         net.to(args.device).task = args.task
+        net.bayer_only = args.bayer_only
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
     stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:

@@ -17,7 +17,7 @@ from .pairs import Pairs
 from .scores import psnr, run
 
 SCALE_PER_HINT = 40
-WHOLE_SCALES = ((1, 2, 3, 4), (0.07, 0.54, 0.07, 0.32))  # and their shares
+WHOLE_SCALES = ((1, 2, 3, 4), (0.06, 0.52, 0.06, 0.36))  # and their shares
 MARGIN = 16
 WHOLE_SHARE, WARPED_SHARE = 0.82, 0.4
 UNTOUCHED_SHARE = 0.42  # shrunk with Catmull-Rom, and not harmed in any other way
@@ -71,14 +71,14 @@ def noisy(small: Tensor) -> Tensor:
 def harmed(ideal: Tensor, scale: Tensor) -> Tensor:
     """The small picture as users have it: softer, noisy and compressed."""
     seen = ideal.clone()
-    if len(chosen := choose(0.17, seen)):
+    if len(chosen := choose(0.14, seen)):
         seen[chosen] = defocused_or_shaken(seen[chosen], scale[chosen])
     t = shrink_offsets(ideal, scale)
     lanczos = torch.sinc(t) * torch.sinc(t / 3) * (t.abs() < 3)
     soft = torch.exp(-0.5 * (t / log_uniform(ideal, 0.3, 0.95)) ** 2)
     small = resample(seen, either(0.5, catmull_rom(t), either(0.25, lanczos, soft))).clamp(0, 1)
     change_some(0.4, noisy, small)
-    change_some(0.7, lambda x: jpeg(x, log_uniform(x, 0.12, 2.5)), small)
+    change_some(0.75, lambda x: jpeg(x, log_uniform(x, 0.12, 2.5)), small)
     return small
 
 
@@ -92,7 +92,7 @@ def detailed_crops(material: Material, count: int, side: int) -> Tensor:
 def make_pairs(material: Material, count: int, side: int) -> Pairs:
     ideal = detailed_crops(material, count, side)
     for share, change in (
-        (0.05, material.drawn),
+        (0.04, material.drawn),
         (0.02, scenes.woven),
         (0.02, scenes.clipped),
         (0.04, to_grey),

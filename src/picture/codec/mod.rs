@@ -32,7 +32,7 @@ pub use self::jpeg::Coding as JpegCoding;
 pub use stack::StackIndex;
 
 use super::frames::Recorded;
-use super::{Encoding, Format, Layout, Picture, PictureError, Slot};
+use super::{Encoding, Format, FrameCursor, Layout, Picture, PictureError};
 
 /// Checks a header against the limits, and gives a blank picture to decode into.
 pub type Allocate<'a> = dyn FnMut(Layout) -> Result<Picture, PictureError> + 'a;
@@ -86,14 +86,18 @@ pub fn read_frame(format: Format, pipe: &mut Recorded, max_pixels: u64) -> Resul
 }
 
 /// The picture's layout must be one that the format holds. Takes the metadata that it writes.
-pub fn encode(picture: &mut Picture, encoding: &Encoding, slot: &mut Slot) -> Result<Pieces, PictureError> {
+pub fn encode(
+    picture: &mut Picture,
+    encoding: &Encoding,
+    cursor: &mut FrameCursor,
+) -> Result<Pieces, PictureError> {
     let pieces: Result<Pieces, String> = match encoding.format {
         #[cfg(feature = "png")]
         Format::Png => png::encode(picture),
         #[cfg(feature = "jpeg")]
         Format::Jpeg => jpeg::encode(picture, encoding.quality),
         #[cfg(feature = "tiff")]
-        Format::Tiff => tiff::encode(picture, slot),
+        Format::Tiff => tiff::encode(picture, cursor),
         #[cfg(feature = "webp")]
         Format::WebP => webp::encode(picture),
         #[cfg(feature = "exr")]
@@ -103,9 +107,9 @@ pub fn encode(picture: &mut Picture, encoding: &Encoding, slot: &mut Slot) -> Re
         #[cfg(feature = "bmp")]
         Format::Bmp => bmp::encode(picture),
         #[cfg(feature = "fits")]
-        Format::Fits => fits::encode(picture, slot),
+        Format::Fits => fits::encode(picture, cursor),
         #[cfg(feature = "y4m")]
-        Format::Y4m => y4m::encode(picture, slot),
+        Format::Y4m => y4m::encode(picture, cursor),
         Format::Heic | Format::Avif | Format::JpegXl => unreachable!("they have no depth to be written at"),
         Format::Dng => unreachable!("`Encoding::check_size` has refused it"),
         #[cfg(not(feature = "default"))]

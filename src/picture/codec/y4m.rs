@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::{Allocate, Pieces};
 use crate::picture::read::check_size;
-use crate::picture::{Depth, Format, Layout, Picture, PictureError, Slot};
+use crate::picture::{Depth, Format, FrameCursor, Layout, Picture, PictureError};
 
 const LONGEST_LINE: u64 = 4096;
 const OF_RED: f32 = 0.2126;
@@ -189,7 +189,7 @@ impl Frame {
     }
 }
 
-pub fn encode(picture: &Picture, slot: &Slot) -> Result<Pieces, String> {
+pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String> {
     let own = picture.origin.video.as_deref().ok_or("it is written only from a Y4M input")?;
     let header @ Header { size: [width, height], .. } =
         &Header { size: picture.size(), ..own.header.clone() };
@@ -242,7 +242,7 @@ pub fn encode(picture: &Picture, slot: &Slot) -> Result<Pieces, String> {
             });
         }
     }
-    let first_line = if slot.index == 0 {
+    let first_line = if cursor.index == 0 {
         format!("YUV4MPEG2 W{width} H{height}{}\n", header.words)
     } else {
         String::new()

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use d4r::{Denoiser, Device, DeviceOptions, FileOptions, Model, Settings};
 
-use super::camera::Camera;
+use super::camera::{Camera, X_TRANS};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -64,6 +64,30 @@ fn the_noise_is_reported_and_sigma_is_said_not_to_apply() {
     });
     assert!(levels[1][0] > levels[0][0] && levels[1][1] > 2.0 * levels[0][1], "{levels:?}");
     sandbox.denoise("in.dng out.dng --sigma 20").ends(0, &["--sigma does not apply"]);
+}
+
+#[test]
+fn a_cameras_dng_is_never_replaced_but_a_result_is() {
+    let sandbox = Sandbox::new();
+    let shot = Camera::default().dng();
+    ["a.dng", "b.dng"].iter().for_each(|name| sandbox.put(name, &shot));
+    sandbox.denoise("a.dng b.dng").ends(2, &["b.dng", "exists and is not"]);
+    assert!(sandbox.bytes("b.dng") == shot);
+    sandbox.denoise("a.dng c.dng").ends(0, &[]);
+    sandbox.denoise("b.dng c.dng").ends(0, &[]);
+}
+
+#[test]
+fn the_fast_tier_leaves_x_trans_to_the_main_model() {
+    let sandbox = Sandbox::new();
+    sandbox.put("in/a.dng", Camera::default().dng());
+    sandbox.put("in/b.dng", Camera { pattern: X_TRANS, ..Camera::default() }.dng());
+    let with = |model: &str| sandbox.d4r(&format!("denoise in {model} --device cpu --model {model}"));
+    with("fast").ends(0, &[]);
+    with("raw").ends(0, &[]);
+    with("raw-fast").ends(1, &["b.dng", "Bayer sensors only"]);
+    assert!(sandbox.bytes("fast/a.dng") == sandbox.bytes("raw-fast/a.dng"));
+    assert!(sandbox.bytes("fast/b.dng") == sandbox.bytes("raw/b.dng"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{BLOCK_BYTES, blank, flip, storage};
 use crate::picture::codec::Pieces;
 use crate::picture::metadata::Lost;
 use crate::picture::metadata::fits::{CARD_BYTES, Card, FitsHeader, card, keyword};
-use crate::picture::{Alpha, Layout, Picture, Slot};
+use crate::picture::{Alpha, FrameCursor, Layout, Picture};
 
 /// How the keywords begin that say where a pixel lies in the sky.
 const COORDINATES: [&str; 15] = [
@@ -14,17 +14,17 @@ const COORDINATES: [&str; 15] = [
     "B_", "AP_", "BP_",
 ];
 
-pub fn encode(picture: &mut Picture, slot: &mut Slot) -> Result<Pieces, String> {
-    let (layout, frames) = (picture.layout, slot.count.unwrap_or(1));
+pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces, String> {
+    let (layout, frames) = (picture.layout, cursor.count.unwrap_or(1));
     let Layout { width, height, depth, .. } = layout;
     let stored_layout = Layout { alpha: Alpha::None, ..layout };
-    if *slot.layout.get_or_insert(stored_layout) != stored_layout {
+    if *cursor.layout.get_or_insert(stored_layout) != stored_layout {
         return Err("its frames differ in size or in their samples".into());
     }
     let old = picture.metadata.fits.take().unwrap_or_default();
     let is_whole = old.axes().is_none_or(|axes| axes[..2] == picture.size());
     let mut pieces = Vec::new();
-    if slot.index == 0 {
+    if cursor.index == 0 {
         pieces.push(if is_whole { old.before.clone() } else { Vec::new() });
         pieces.push(header(picture, &old, frames, is_whole));
     }
@@ -52,10 +52,10 @@ pub fn encode(picture: &mut Picture, slot: &mut Slot) -> Result<Pieces, String> 
         }
     });
     pieces.push(data);
-    if slot.index + 1 == frames {
+    if cursor.index + 1 == frames {
         let bytes = frames * stored_layout.bytes();
         pieces.push(vec![0; bytes.next_multiple_of(BLOCK_BYTES) - bytes]);
-        slot.rest = if is_whole { old.after.clone() } else { 0..0 };
+        cursor.rest = if is_whole { old.after.clone() } else { 0..0 };
     }
     Ok(pieces)
 }

@@ -8,13 +8,13 @@ use super::{BLACK_IS_ZERO, OTHER_CHANNEL, PALETTE, PREMULTIPLIED_ALPHA, RGB, STR
 use crate::picture::codec::{Pieces, deflate, packed, strip_rows};
 use crate::picture::metadata::Metadata;
 use crate::picture::metadata::directory::{BYTE, Directory, LONG, LONG8, SHORT, UNDEFINED, tag};
-use crate::picture::{Alpha, Depth, Format, Picture, Slot};
+use crate::picture::{Alpha, Depth, Format, FrameCursor, Picture};
 
 /// Allowed for each page's tags when a stack's size is estimated.
 const DIRECTORY_BYTES: usize = 16 << 10;
 
-pub fn encode(picture: &mut Picture, slot: &mut Slot) -> Result<Pieces, String> {
-    let (layout, pages) = (picture.layout, slot.count.unwrap_or(1));
+pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces, String> {
+    let (layout, pages) = (picture.layout, cursor.count.unwrap_or(1));
     let mut page = take_metadata(&mut picture.metadata, pages > 1 && picture.origin.big_endian);
     if layout.depth != picture.origin.depth {
         picture.metadata.lose_layout_description(&mut page);
@@ -80,8 +80,8 @@ pub fn encode(picture: &mut Picture, slot: &mut Slot) -> Result<Pieces, String> 
     let lengths: Vec<u64> = pieces.iter().map(|strip| strip.len() as u64).collect();
     // The first page must settle the kind of file, so later ones are taken not to shrink at all.
     let uncompressed = layout.bytes() / layout.channels() * channels;
-    let later = (pages - 1 - slot.index) * (uncompressed + uncompressed / 64 + DIRECTORY_BYTES);
-    let (head, padding) = head(page, &lengths, later, slot)?;
+    let later = (pages - 1 - cursor.index) * (uncompressed + uncompressed / 64 + DIRECTORY_BYTES);
+    let (head, padding) = head(page, &lengths, later, cursor)?;
     pieces.insert(0, head);
     pieces.push(vec![0; padding]);
     Ok(pieces)
@@ -105,9 +105,9 @@ fn head(
     mut page: Directory,
     lengths: &[u64],
     later: usize,
-    slot: &mut Slot,
+    cursor: &mut FrameCursor,
 ) -> Result<(Vec<u8>, usize), String> {
-    let (start, data) = (slot.offset, lengths.iter().sum::<u64>() as usize);
+    let (start, data) = (cursor.offset, lengths.iter().sum::<u64>() as usize);
     let mut serialise = |big_tiff: bool, first: usize| {
         let place = |end: &mut u64, length: &u64| Some(std::mem::replace(end, *end + length));
         let offsets: Vec<u64> = lengths.iter().scan(first as u64, place).collect();
@@ -118,13 +118,13 @@ fn head(
     };
     // The head's length does not depend on the offsets in it.
     let end = start + serialise(false, 0).len() + data;
-    if slot.index == 0 {
-        slot.big_tiff = end + later > u32::MAX as usize;
-    } else if !slot.big_tiff && end >= u32::MAX as usize {
+    if cursor.index == 0 {
+        cursor.big_tiff = end + later > u32::MAX as usize;
+    } else if !cursor.big_tiff && end >= u32::MAX as usize {
         return Err("its pages are so much larger than the first that they pass 4 GB".into());
     }
-    let first = start + serialise(slot.big_tiff, 0).len();
-    Ok((serialise(slot.big_tiff, first), if later == 0 { 0 } else { (first + data) % 2 }))
+    let first = start + serialise(cursor.big_tiff, 0).len();
+    Ok((serialise(cursor.big_tiff, first), if later == 0 { 0 } else { (first + data) % 2 }))
 }
 
 /// A page that has no tags of its own is `big_endian` or not.
@@ -157,7 +157,8 @@ mod tests {
     #[test]
     fn strips_beyond_4_gb_make_a_bigtiff() {
         let (bytes, _) =
-            head(Directory::default(), &[3 << 30, 3 << 30, 5], 0, &mut Slot::first_of(Some(1))).unwrap();
+            head(Directory::default(), &[3 << 30, 3 << 30, 5], 0, &mut FrameCursor::first_of(Some(1)))
+                .unwrap();
         assert!(bytes.starts_with(b"II+\0"));
         let first = bytes.len() as u64;
         let offsets = parse(&bytes).unwrap().0.numbers(tag::STRIP_OFFSETS);
