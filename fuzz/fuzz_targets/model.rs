@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let _ = d4r_fuzz::Model::from_bytes("fuzz", data.to_vec());
+    let _ = d4r::Model::from_bytes("fuzz", data.to_vec());
 });

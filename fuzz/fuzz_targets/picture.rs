@@ -1,4 +1,4 @@
-//! Whole files of any format, which covers the JPEG, PNG and TIFF containers and TIFF's pixels.
+//! Whole files of any format.
 
 #![no_main]
 

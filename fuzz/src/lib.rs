@@ -1,42 +1,71 @@
-//! The parsers under test. They are private to d4r, so their sources are compiled in here.
+//! What the fuzz targets share. They go through the library's public calls, as a user's files do.
 
-#![allow(dead_code, unused_imports, reason = "only the parsers are used")]
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex};
 
-#[path = "../../src/error.rs"]
-mod error;
-#[path = "../../src/model/mod.rs"]
-mod model;
-#[path = "../../src/picture/mod.rs"]
-mod picture;
+use d4r::{Denoiser, Device, DeviceOptions, Error, FileOptions, Format, Model, Settings, Summary};
 
-pub use error::Error;
-pub use model::Model;
-use picture::{Encoding, Format, Picture, PictureError};
-
-const MAX_PIXELS: u64 = 1 << 14;
 const JPEG: &[u8] = include_bytes!("../../tests/inputs/variants/tiny.jpg");
+/// `None` keeps the input's own, which alone keeps trailers, layers and headers.
+const OUTPUTS: [Option<Format>; 11] = [
+    None,
+    None,
+    None,
+    None,
+    Some(Format::Png),
+    Some(Format::Jpeg),
+    Some(Format::Tiff),
+    Some(Format::WebP),
+    Some(Format::Pam),
+    Some(Format::Fits),
+    Some(Format::Bmp),
+];
 
-fn decode(bytes: &[u8]) -> Result<Picture, PictureError> {
-    static ONE_THREAD: std::sync::Once = std::sync::Once::new();
-    ONE_THREAD.call_once(|| {
-        rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap()
-    });
-    Picture::decode(bytes, MAX_PIXELS, &mut |_, _| Ok(()))
+static DENOISER: LazyLock<Mutex<Denoiser>> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
+    // The fuzzer's hook ends the run even for the panics by which the RAW decoder refuses a file.
+    let end_run = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("rawler")) {
+            end_run(panic);
+        }
+    }));
+    let mut options = DeviceOptions::default();
+    options.device = Device::Cpu;
+    Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap().into()
+});
+
+/// Leaves the network out, but for a mosaic. The input's `length` chooses the output.
+fn conversion(length: usize) -> (Settings, FileOptions) {
+    let (mut settings, mut options) = (Settings::default(), FileOptions::default());
+    settings.strength = 0.0;
+    (options.format, options.strip) = (OUTPUTS[length % OUTPUTS.len()], length.is_multiple_of(7));
+    options.max_pixels = 1 << 14;
+    (settings, options)
 }
 
-/// Whatever is read must be writable, and what is written must read back at the same size.
-pub fn rewrite(bytes: &[u8]) {
-    let Ok(picture) = decode(bytes) else { return };
-    let size = picture.shown_size();
-    let formats = [Format::Png, Format::Jpeg, Format::Tiff, Format::WebP, Format::Pam];
-    let encoding = Encoding {
-        strip: bytes.len().is_multiple_of(7),
-        ..Encoding::new(formats[bytes.len() % formats.len()])
-    };
-    if encoding.check_size(size).is_ok() {
-        let file = picture.encode(&encoding, &mut Vec::new()).unwrap().concat();
-        assert_eq!(decode(&file).unwrap().shown_size(), size);
-    }
+fn go_on(_: f32) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+fn convert(file: &[u8], (settings, options): (Settings, FileOptions)) -> Result<(Vec<u8>, Summary), Error> {
+    DENOISER.lock().unwrap().denoise_encoded(file, &settings, &options, go_on)
+}
+
+/// What is written must read back at the same size.
+pub fn rewrite(file: &[u8]) {
+    let Ok((written, first)) = convert(file, conversion(file.len())) else { return };
+    let (settings, mut options) = conversion(1);
+    // A DNG has gained two masked rows.
+    options.max_pixels *= 2;
+    assert_eq!(convert(&written, (settings, options)).unwrap().1.size, first.size);
+}
+
+/// Reads a path, which may be a pipe's, and drops the result.
+pub fn read(path: &Path) {
+    let (settings, options) = conversion(1);
+    let _ = DENOISER.lock().unwrap().denoise_file(path, "/dev/null", &settings, &options, go_on);
 }
 
 /// A small JPEG with one more segment.
