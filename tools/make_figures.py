@@ -34,7 +34,7 @@ def side_by_side(pictures: dict[str, Path], corner: tuple[int, int], name: str) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("d4r", type=Path, help="the program")
+    parser.add_argument("d4r", help="the program")
     parser.add_argument("photos", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -45,6 +45,17 @@ impl Place {
         }
     }
 
+    /// Linux's usual 64 KiB take a frame of video across in some fifty turns, each with a wait. Whatever is no
+    /// pipe refuses.
+    pub fn widen_pipe(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = match self {
+            Self::StandardInput => rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20),
+            Self::StandardOutput => rustix::pipe::fcntl_setpipe_size(std::io::stdout(), 1 << 20),
+            Self::File(_) => return,
+        };
+    }
+
     /// For commands that take neither stacks nor video.
     pub fn read_picture(&self, max_pixels: u64) -> Result<Vec<u8>, PictureError> {
         let _span = tracing::info_span!("read").entered();

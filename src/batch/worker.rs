@@ -91,6 +91,8 @@ impl Worker<'_> {
         progress: &mut Progress,
     ) -> Result<(Output, Summary), JobError> {
         let Recipe { settings, file: options, .. } = self.recipe;
+        job.input.widen_pipe();
+        job.output.widen_pipe();
         let (mut output, mut _claim) = (self.create(job)?, None);
         let mut threads = frames
             .count()

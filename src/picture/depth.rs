@@ -130,7 +130,7 @@ impl Depth {
 }
 
 /// The level is in the low bits, where adding 2^23 leaves it. Unlike a cast, this is done on whole vectors.
-fn rounded(value: f32, white: f32) -> u32 {
+pub(super) fn rounded(value: f32, white: f32) -> u32 {
     let level = if value > 0.0 { value.min(1.0) * white } else { 0.0 };
     (level + (1 << 23) as f32).to_bits()
 }

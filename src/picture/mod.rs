@@ -149,7 +149,7 @@ struct Origin {
     #[cfg(feature = "jpeg")]
     jpeg: Option<codec::JpegCoding>,
     #[cfg(feature = "y4m")]
-    video: Option<std::sync::Arc<codec::y4m::Frame>>,
+    video: Option<std::sync::Arc<codec::y4m::Coding>>,
 }
 
 pub struct Picture {

@@ -1,10 +1,12 @@
 //! The source and the sink of the RAW job. `tools/reference/sensor.py` has the same arithmetic.
 
+use std::array::from_fn;
 use std::f32::consts::LOG2_E;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::pattern::Pattern;
+use super::pattern::{PERIOD, Pattern};
 use super::{Restored, levels};
 use crate::Settings;
 use crate::backend::{Rect, SampleFormat};
@@ -76,6 +78,18 @@ struct MosaicSource<'a> {
     encoded: [Vec<f32>; 3],
 }
 
+impl MosaicSource<'_> {
+    /// Appends these sites of a row to `line`.
+    fn encode_sites(&self, columns: Range<usize>, y: usize, line: &mut Vec<f32>) {
+        let mut colours = self.pattern.colours(columns.start, y);
+        let tables: [&[f32]; PERIOD] = from_fn(|_| &self.encoded[colours.next().unwrap_or(0)][..1 << 16]);
+        let encoded = |phase: usize, sample: u16| tables[phase][usize::from(sample)];
+        let (periods, rest) = levels::row(&self.mosaic, y)[columns].as_chunks::<PERIOD>();
+        line.extend(periods.iter().flat_map(|sites| from_fn::<_, PERIOD, _>(|at| encoded(at, sites[at]))));
+        line.extend(rest.iter().enumerate().map(|(at, sample)| encoded(at, *sample)));
+    }
+}
+
 impl Source for MosaicSource<'_> {
     fn task(&self) -> Task {
         Task::Raw
@@ -103,7 +117,7 @@ impl Source for MosaicSource<'_> {
     }
 
     fn read(&self, Rect { x, y, width, height }: Rect, rgb: &mut [u8]) {
-        let Self { mosaic, pattern, encoded } = self;
+        let Self { mosaic, pattern, .. } = self;
         let layout = Layout { width, height, grey: false, depth: Depth::F32, ..mosaic.layout };
         let [left, top] = [x as isize - pattern.margin[0] as isize, y as isize - pattern.margin[1] as isize];
         tile_rows::for_each(
@@ -114,13 +128,7 @@ impl Source for MosaicSource<'_> {
                     mosaic.size(),
                     start,
                     bytemuck::cast_slice_mut(rgb),
-                    |columns, y, line| {
-                        let mut colours = pattern.colours(columns.start, y);
-                        let samples = levels::row(mosaic, y)[columns].iter();
-                        line.extend(
-                            samples.map(|sample| encoded[colours.next().unwrap_or(0)][usize::from(*sample)]),
-                        );
-                    },
+                    |columns, y, line| self.encode_sites(columns, y, line),
                 );
             },
         );

@@ -71,7 +71,7 @@ def mean_colour(editor: str, raw: Path, out: Path, stops: int, gain: float) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("d4r", type=Path, help="the program")
+    parser.add_argument("d4r", help="the program")
     parser.add_argument("folder", type=Path)
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument(

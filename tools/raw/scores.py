@@ -87,7 +87,7 @@ def score_row(args: argparse.Namespace, scenes: list[Floats], layout: str, under
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("d4r", type=Path, help="the program")
+    parser.add_argument("d4r", help="the program")
     parser.add_argument("pictures", type=Path, help=f"a folder of clean pictures of at least {SIDE}x{SIDE}")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--model", default="photo")

@@ -1,0 +1,135 @@
+//! YUV4MPEG2, in which ffmpeg pipes video: a line of text, and for each frame a line and its planes.
+
+mod colour;
+
+use std::io::{BufRead, Read};
+use std::sync::Arc;
+
+use super::{Allocate, Pieces};
+use crate::picture::read::check_size;
+use crate::picture::{Depth, Format, FrameCursor, Layout, Picture, PictureError};
+
+const LONGEST_LINE: u64 = 4096;
+
+#[derive(Clone)]
+pub struct Header {
+    /// The line's words but for the size.
+    words: String,
+    size: [usize; 2],
+    /// How often chroma's columns and rows are halved; `None` for grey.
+    halvings: Option<[usize; 2]>,
+    bits: u32,
+    full_range: bool,
+}
+
+/// A frame as it was read.
+pub struct Frame {
+    header: Header,
+    planes: Vec<u8>,
+}
+
+/// What it takes to write a picture as the frame that it was.
+pub struct Coding {
+    header: Header,
+    clipped: Vec<colour::Clipped>,
+}
+
+fn fail(cause: &str) -> PictureError {
+    PictureError::damaged(Format::Y4m, cause)
+}
+
+fn read_line(stream: &mut dyn BufRead) -> Result<String, PictureError> {
+    let mut line = Vec::new();
+    stream.take(LONGEST_LINE).read_until(b'\n', &mut line)?;
+    line.pop_if(|last| *last == b'\n').ok_or_else(|| fail("a header does not end"))?;
+    Ok(String::from_utf8_lossy(&line).into_owned())
+}
+
+impl Header {
+    pub fn read(stream: &mut dyn BufRead, max_pixels: u64) -> Result<Self, PictureError> {
+        let line = read_line(stream)?;
+        let field = |letter: char| line.split(' ').find_map(|word| word.strip_prefix(letter));
+        let [Some(width), Some(height)] = ['W', 'H'].map(|letter| field(letter)?.parse().ok()) else {
+            return Err(fail("it gives no size"));
+        };
+        check_size([width, height], max_pixels)?;
+        let colour = field('C').unwrap_or("420");
+        let kinds = [
+            ("mono", None),
+            ("411", Some([2, 0])),
+            ("420", Some([1, 1])),
+            ("422", Some([1, 0])),
+            ("444", Some([0, 0])),
+        ];
+        let (halvings, bits) = (kinds.into_iter())
+            .find_map(|(name, halvings)| match colour.strip_prefix(name)? {
+                "" | "jpeg" | "mpeg2" | "paldv" => Some((halvings, 8)),
+                bits => Some((
+                    halvings,
+                    bits.trim_start_matches('p').parse().ok().filter(|bits| (8..=16).contains(bits))?,
+                )),
+            })
+            .ok_or_else(|| {
+                PictureError::unsupported(format!("Y4M of colour {colour}"), "give ffmpeg -pix_fmt yuv420p")
+            })?;
+        let words = line
+            .split(' ')
+            .skip(1)
+            .filter(|word| !word.starts_with(['W', 'H']))
+            .flat_map(|word| [" ", word])
+            .collect();
+        Ok(Self {
+            words,
+            size: [width, height],
+            halvings,
+            bits,
+            full_range: line.contains("XCOLORRANGE=FULL"),
+        })
+    }
+
+    /// `None` at the stream's end.
+    pub fn read_frame(&self, stream: &mut dyn BufRead) -> Result<Option<Frame>, PictureError> {
+        if stream.fill_buf()?.is_empty() {
+            return Ok(None);
+        } else if !read_line(stream)?.starts_with("FRAME") {
+            return Err(fail("a frame does not begin where it should"));
+        }
+        let bytes = self.plane_bytes(0) + 2 * self.plane_bytes(1);
+        let mut planes = bytemuck::try_zeroed_vec(bytes).map_err(|()| PictureError::OutOfMemory { bytes })?;
+        stream.read_exact(&mut planes).map_err(|_| fail("it ends within a frame"))?;
+        Ok(Some(Frame { header: self.clone(), planes }))
+    }
+
+    /// A plane's bytes in a row, and its rows.
+    fn plane_shape(&self, plane: usize) -> [usize; 2] {
+        let Some(halvings) = (if plane == 0 { Some([0, 0]) } else { self.halvings }) else { return [0, 0] };
+        let [width, height] = [0, 1].map(|axis| self.size[axis].div_ceil(1 << halvings[axis]));
+        [width * self.bits.div_ceil(8) as usize, height]
+    }
+
+    fn plane_bytes(&self, plane: usize) -> usize {
+        self.plane_shape(plane).iter().product()
+    }
+}
+
+impl Frame {
+    pub fn decode(self, allocate: &mut Allocate) -> Result<Picture, PictureError> {
+        let channels = if self.header.halvings.is_some() { 3 } else { 1 };
+        let mut picture =
+            allocate(Layout::with_channels(self.header.size.map(|side| side as u32), channels, Depth::U16))?;
+        let clipped = self.fill(&mut picture);
+        picture.origin.video = Some(Arc::new(Coding { header: self.header, clipped }));
+        Ok(picture)
+    }
+}
+
+pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String> {
+    let own = picture.origin.video.as_deref().ok_or("it is written only from a Y4M input")?;
+    let header @ Header { size: [width, height], words, .. } =
+        &Header { size: picture.size(), ..own.header.clone() };
+    let clipped = if header.size == own.header.size { &own.clipped[..] } else { &[] };
+    let [luma, cb, cr] = colour::planes(picture, header, clipped);
+    let first_line =
+        if cursor.index == 0 { format!("YUV4MPEG2 W{width} H{height}{words}\n") } else { String::new() };
+    Ok(vec![(first_line + "FRAME\n").into_bytes(), luma, cb, cr])
+}
