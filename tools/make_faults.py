@@ -153,7 +153,7 @@ def frames() -> None:
     Image.fromarray(colour).save(file, "PNG")
     Path("three_frames_piped.png").write_bytes(file.getvalue() * 3)
     with tifffile.TiffWriter("camera_with_thumbnail.tif") as tiff:
-        tiff.write(colour, photometric="rgb", metadata=None, extratags=[(271, "s", 0, "Drawn")])
+        tiff.write(colour, photometric="rgb", metadata=None, extratags=[(271, "s", 0, "Drawn", False)])
         tiff.write(colour[::4, ::4], photometric="rgb", metadata=None)
     counts = np.rint(500 + 400 * noisy(scene().mean(axis=-1), 0.05))
     cards = {

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from .raw.scores import ELECTRONS, shoot
+from .raw.scores import ELECTRONS, shoot, to_display, to_linear
 
 REPOSITORY = Path(__file__).parent.parent
 WIDTH, HEIGHT, GAP = 440, 300, 4
@@ -52,7 +52,8 @@ def main() -> None:
 
         shot = folder / "cat.dng"
         scene = np.asarray(Image.open(args.photos / "chelsea.png"))[:, :450] / 255
-        shoot(shot, scene, "Bayer", ELECTRONS["ISO 51200"], under=0)
+        # The photo has had a camera's tone curve already, and developing adds up to two stops.
+        shoot(shot, to_display(to_linear(scene) / 2.5), "Bayer", ELECTRONS["ISO 6400"], under=0)
         side_by_side(both_ends("denoise", shot, "RAW, noise left in"), (5, 0), "raw.jpg")
 
         small = folder / "astronaut.jpg"

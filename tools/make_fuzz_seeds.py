@@ -44,8 +44,8 @@ def phones() -> Iterator[bytes]:
         yield saved(PICTURE, kind, exif=turned.tobytes(), xmp=b"<x/>")
         yield saved(Image.fromarray(SAMPLES[0]), kind)
     yield saved(Image.new("RGB", (70, 66), "teal"), "HEIF", tile_size=64)
-    yield imagecodecs.jpegxl_encode(SAMPLES[0], lossless=True)
-    yield imagecodecs.jpegxl_encode_jpeg(saved(PICTURE, "JPEG", exif=turned))
+    yield bytes(imagecodecs.jpegxl_encode(SAMPLES[0], lossless=True))
+    yield bytes(imagecodecs.jpegxl_encode_jpeg(saved(PICTURE, "JPEG", exif=turned)))
 
 
 def jpegs() -> Iterator[bytes]:
@@ -91,7 +91,7 @@ def raw_files() -> Iterator[bytes]:
     gain_map = (9, area + struct.pack(">2I4dI4f", 2, 2, 1, 1, 0, 0, 1, 1, 1.5, 1.5, 2))
     curves = [(7, area + struct.pack(">I2H", 2, 0, 65535)), (8, area + struct.pack(">I2d", 1, 0, 1))]
     bad_sites = [(4, struct.pack(">2I", 0, 0)), (5, struct.pack(">9I", 0, 1, 1, 2, 2, 4, 4, 6, 6))]
-    tags = [
+    tags: list[tuple[int, str | int, int, object]] = [
         (271, "s", 0, "Acme"),
         (274, "H", 1, 6),
         (50706, "B", 4, (1, 4, 0, 0)),
