@@ -40,7 +40,7 @@ pub fn load_model(name: &Path) -> Result<Model, Error> {
 
 #[derive(clap::Args, Debug)]
 pub struct KernelsArg {
-    /// Vulkan shaders: the fastest, nothing vendor-specific (khr), or no cooperative matrices (plain)
+    /// The fastest, nothing vendor-specific on Vulkan (khr), or plain: no cooperative matrices, and f32 on the CPU
     #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "khr", "plain"]).map(kernels))]
     pub kernels: Kernels,
 }

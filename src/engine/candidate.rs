@@ -68,7 +68,7 @@ impl Candidate {
 pub fn compare_with_cpu(backend: &mut dyn Backend, model: &Model) -> Result<Option<String>, Fault> {
     let _span = tracing::info_span!("compare with the CPU").entered();
     let noisy: Vec<f32> = test_picture(CHECK_SIZE).iter().map(|&sample| f32::from(sample) / 255.0).collect();
-    let expected = run_once(&mut CpuBackend::new(model), model, &noisy)?;
+    let expected = run_once(&mut CpuBackend::exact(model), model, &noisy)?;
     let found = match run_once(backend, model, &noisy) {
         Err(Fault::NonFinite) => return Ok(Some(Fault::NonFinite.to_string())),
         other => other?,

@@ -81,7 +81,7 @@ impl Rig {
                 identity: Some(self.driver.into()),
                 open: Box::new(move |model, _| {
                     Ok(Box::new(Flawed {
-                        cpu: CpuBackend::new(model),
+                        cpu: CpuBackend::exact(model),
                         flaw: flaw.clone(),
                         runs: Arc::clone(&runs),
                     }))

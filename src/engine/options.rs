@@ -58,7 +58,7 @@ impl fmt::Display for Device {
     }
 }
 
-/// Which Vulkan shaders may be used.
+/// Which kernels may be used, on Vulkan and on the CPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kernels {
@@ -67,7 +67,7 @@ pub enum Kernels {
     Auto,
     /// `VK_KHR_cooperative_matrix` with nothing that is particular to a vendor.
     Khr,
-    /// No cooperative matrices, nor the query for them.
+    /// No cooperative matrices, nor the query for them. On the CPU, everything in f32.
     Plain,
 }
 

@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use super::{Device, DeviceOptions, Kernels};
 use crate::backend::Fault;
-use crate::backend::cpu::{self, CpuBackend};
+use crate::backend::cpu::{self, CpuBackend, Products};
 #[cfg(feature = "tune")]
 use crate::backend::tensor;
 
@@ -71,7 +71,7 @@ impl Api {
             Self::Metal => return Err(Fault::Device("Metal needs macOS".into())),
             #[cfg(feature = "vulkan")]
             Self::Vulkan => find_vulkan(kernels)?,
-            Self::Cpu => vec![find_cpu()],
+            Self::Cpu => vec![find_cpu(kernels)],
             #[cfg(not(all(feature = "cuda", feature = "vulkan")))]
             _ => return Err(Fault::Device(format!("d4r was built without its `{}` feature", self.name()))),
         };
@@ -143,13 +143,14 @@ pub fn tensor_kernels(device: Device) -> Result<Box<dyn tensor::TensorKernels>, 
     }
 }
 
-fn find_cpu() -> Found {
+fn find_cpu(kernels: Kernels) -> Found {
+    let products = if kernels == Kernels::Plain { Products::Floats } else { Products::Pairs };
     let candidate = Candidate {
         device: Device::Cpu,
         device_name: format!("{} processor", std::env::consts::ARCH),
-        kernels: cpu::describe(),
+        kernels: cpu::describe(products),
         identity: None,
-        open: Box::new(|model, _| Ok(Box::new(CpuBackend::new(model)))),
+        open: Box::new(move |model, _| Ok(Box::new(CpuBackend::new(model, products)))),
     };
     Found::with(candidate, "CPU", None)
 }

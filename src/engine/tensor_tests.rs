@@ -84,7 +84,8 @@ fn tiles_and_formats_match_the_cpu_back_end() {
         let settings = Settings { strength: 0.9, luma: 0.6, ..Settings::default() };
         let found = denoise(&mut backend, &model, (&rgb, picture), (area, Some(1)), &settings).unwrap();
         let expected =
-            denoise(&mut CpuBackend::new(&model), &model, (&rgb, picture), (area, None), &settings).unwrap();
+            denoise(&mut CpuBackend::exact(&model), &model, (&rgb, picture), (area, None), &settings)
+                .unwrap();
         let error = largest_difference(&found, &expected);
         assert!(error <= tolerance, "{name} at {picture:?} is off by {error}");
     }

@@ -2,10 +2,11 @@
 
 use std::f32::consts::LOG2_E;
 
-use bytemuck::{Zeroable, cast_slice};
+use bytemuck::cast_slice;
 
+use super::pairs::Operand;
 use super::product::{Accumulate, Ends, Plain, RowMajor, Transposed, multiply};
-use super::simd::{Isa, Row, WIDEST_STRIP};
+use super::simd::{Isa, Row, sum_rows};
 use super::weights::{AttentionHead, HIDDEN_SLICE, PackedLayer};
 use crate::model::{
     Attention, GELU_BEND, GELU_SLOPE, HEAD_DIM, LOGIT_LIMIT, MAX_WIDTH, NORM_EPSILON, WINDOW_TOKENS,
@@ -35,15 +36,16 @@ pub fn run<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &
 fn attend<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &mut BlockScratch) {
     let normalised = &mut scratch.normalised[..tokens.len()];
     normalise_then_add(isa, tokens, normalised, &weights.out_bias);
+    let normalised = &Operand::new(isa, weights.products, normalised);
     let attended = &mut scratch.attended[..weights.heads.len() * HEAD_DIM];
     for (AttentionHead { qkv, table }, attended) in weights.heads.iter().zip(attended.chunks_mut(HEAD_DIM)) {
         let Attention::Content { qk_norm } = weights.layer.kind.attention else {
             let values = &mut scratch.projected[..HEAD_DIM];
-            multiply(isa, qkv, normalised, values, Plain);
+            qkv.times(isa, normalised, values, Plain);
             multiply(isa, RowMajor(cast_slice(values)), table, attended, Plain);
             continue;
         };
-        multiply(isa, qkv, normalised, &mut scratch.projected, Plain);
+        qkv.times(isa, normalised, &mut scratch.projected, Plain);
         let (queries, rest) = scratch.projected.split_at_mut(HEAD_DIM);
         let (keys, values) = rest.split_at_mut(HEAD_DIM);
         if qk_norm {
@@ -51,22 +53,31 @@ fn attend<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &m
         }
         let query_norm = if qk_norm { inverse_rms(isa, queries) } else { Row([1.0; _]) };
         scale(isa, queries, &query_norm, &weights.q_scale);
-        multiply(isa, Transposed(keys), queries, &mut scratch.attention, Exponential { table });
+        let keys = Operand::new(isa, weights.products, keys);
+        let queries = Operand::new(isa, weights.products, queries);
+        queries.multiply(
+            isa,
+            Transposed(keys.rows),
+            &keys.units.0,
+            &mut scratch.attention,
+            Exponential { table },
+        );
         let totals = sum_rows(isa, &scratch.attention, false);
         let shares = Row(totals.0.map(f32::recip));
         multiply(isa, RowMajor(cast_slice(values)), &scratch.attention, attended, Scale(&shares));
     }
-    multiply(isa, &weights.out, attended, tokens, Accumulate);
+    weights.out.times(isa, &Operand::new(isa, weights.products, attended), tokens, Accumulate);
 }
 
 #[inline(always)]
 fn feed_forward<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &mut BlockScratch) {
     let normalised = &mut scratch.normalised[..tokens.len()];
     normalise_then_add(isa, tokens, normalised, &weights.mlp_bias);
+    let normalised = &Operand::new(isa, weights.products, normalised);
     for slice in &weights.mlp {
         let hidden = &mut scratch.projected[..slice.bias.len()];
-        multiply(isa, &slice.widen, normalised, hidden, Gelu { bias: &slice.bias });
-        multiply(isa, &slice.narrow, hidden, tokens, Accumulate);
+        slice.widen.times(isa, normalised, hidden, Gelu { bias: &slice.bias });
+        slice.narrow.times(isa, &Operand::new(isa, weights.products, hidden), tokens, Accumulate);
     }
 }
 
@@ -102,24 +113,6 @@ fn inverse_rms<S: Isa>(isa: S, rows: &[Row]) -> Row {
         isa.store(&mut norm, vector, isa.div_f32s(isa.splat_f32s(1.0), rms));
     }
     norm
-}
-
-#[inline(always)]
-fn sum_rows<S: Isa>(isa: S, rows: &[Row], squared: bool) -> Row {
-    let mut total = Row::zeroed();
-    for strip in 0..S::ROW_VECTORS / WIDEST_STRIP {
-        let mut sums = [isa.splat_f32s(0.0); WIDEST_STRIP];
-        for row in rows {
-            for (column, sum) in sums.iter_mut().enumerate() {
-                let values = isa.load(row, strip * WIDEST_STRIP + column);
-                *sum = if squared { isa.fma(values, values, *sum) } else { isa.add_f32s(values, *sum) };
-            }
-        }
-        for (column, sum) in sums.into_iter().enumerate() {
-            isa.store(&mut total, strip * WIDEST_STRIP + column, sum);
-        }
-    }
-    total
 }
 
 #[derive(Clone, Copy)]

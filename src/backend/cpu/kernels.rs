@@ -3,12 +3,16 @@
 use std::hint::black_box;
 
 use super::layer::{self, LayerWork, Scratch};
+use super::pairs::Products;
 use super::pixels::{self, FinishWork};
 use super::product::PANEL;
 use super::simd::{Isa, WIDEST_STRIP};
 
 pub trait SimdKernels: Send + Sync {
     fn name(&self) -> &'static str;
+
+    /// Those that are `wanted`, or else floats.
+    fn products(&self, wanted: Products) -> Products;
 
     /// Runs one window of a pass, counted row by row.
     ///
@@ -20,12 +24,16 @@ pub trait SimdKernels: Send + Sync {
     fn finish_row(&self, work: &FinishWork, y: usize, change: &mut Vec<f32>, clean: &mut [u8]) -> bool;
 
     /// Runs nothing but multiply-adds for a moment, and returns how many.
-    fn spin(&self) -> u64;
+    fn spin(&self, products: Products) -> u64;
 }
 
 impl<S: Isa> SimdKernels for S {
     fn name(&self) -> &'static str {
         S::NAME
+    }
+
+    fn products(&self, wanted: Products) -> Products {
+        if self.has_pairs() { wanted } else { Products::Floats }
     }
 
     unsafe fn window(&self, work: &LayerWork, index: usize, scratch: &mut Scratch) {
@@ -43,25 +51,45 @@ impl<S: Isa> SimdKernels for S {
         )
     }
 
-    fn spin(&self) -> u64 {
-        const ROUNDS: usize = 1 << 16;
-        self.enable(
-            #[inline(always)]
-            || {
-                let factor = black_box(self.splat_f32s(0.5));
-                let mut sums = black_box([factor; PANEL * WIDEST_STRIP]);
-                for _ in 0..ROUNDS {
-                    for sum in &mut sums[..PANEL * S::STRIP] {
-                        *sum = self.fma(factor, factor, *sum);
-                    }
-                }
-                for &sum in &sums[..PANEL * S::STRIP] {
-                    black_box(sum);
-                }
-            },
-        );
-        (ROUNDS * PANEL * S::STRIP * S::F32_LANES) as u64
+    fn spin(&self, products: Products) -> u64 {
+        match self.products(products) {
+            Products::Floats => spin(
+                *self,
+                #[inline(always)]
+                |factor, sum| self.fma(factor, factor, sum),
+            ),
+            // The sum is an operand too, or AVX2's product would be taken out of the loop.
+            Products::Pairs => {
+                2 * spin(
+                    *self,
+                    #[inline(always)]
+                    // SAFETY: `products` has asked the processor.
+                    |factor, sum| unsafe { self.add_pair_products(factor, sum, sum) },
+                )
+            }
+        }
     }
+}
+
+/// Returns how many lanes' worth of `step` it has run.
+fn spin<S: Isa>(isa: S, step: impl Fn(S::f32s, S::f32s) -> S::f32s) -> u64 {
+    const ROUNDS: usize = 1 << 16;
+    isa.enable(
+        #[inline(always)]
+        || {
+            let factor = black_box(isa.splat_f32s(0.5));
+            let mut sums = black_box([factor; PANEL * WIDEST_STRIP]);
+            for _ in 0..ROUNDS {
+                for sum in &mut sums[..PANEL * S::STRIP] {
+                    *sum = step(factor, *sum);
+                }
+            }
+            for &sum in &sums[..PANEL * S::STRIP] {
+                black_box(sum);
+            }
+        },
+    );
+    (ROUNDS * PANEL * S::STRIP * S::F32_LANES) as u64
 }
 
 /// Fastest first; never empty.

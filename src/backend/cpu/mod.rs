@@ -1,9 +1,10 @@
-//! The CPU back end: each window of each layer runs fused, in f32, inside one core's caches.
+//! The CPU back end: each window of each layer runs fused, inside one core's caches.
 
 mod arena;
 mod block;
 mod kernels;
 mod layer;
+mod pairs;
 mod pixels;
 mod product;
 mod simd;
@@ -23,11 +24,13 @@ use crate::model::WINDOW_TOKENS;
 use arena::{Pages, SharedArena, Tokens};
 use kernels::SimdKernels;
 use layer::{LayerWork, Scratch};
+pub use pairs::Products;
 use pixels::{FinishWork, SourcePixels};
 use weights::PackedLayer;
 
 pub struct CpuBackend {
     kernels: Box<dyn SimdKernels>,
+    products: Products,
     layers: Vec<PackedLayer>,
     arena: Pages,
     source: Pages,
@@ -37,21 +40,29 @@ pub struct CpuBackend {
 }
 
 impl CpuBackend {
-    pub fn new(model: &Model) -> Self {
+    /// All in f32: the reference for every other way.
+    pub fn exact(model: &Model) -> Self {
+        Self::new(model, Products::Floats)
+    }
+
+    pub fn new(model: &Model, wanted: Products) -> Self {
         let _span = tracing::info_span!("pack weights").entered();
-        let layers = model.shape().layers().into_par_iter().map(|layer| PackedLayer::new(model, layer));
         let [arena, source, target, scratch] = Default::default();
         let kernels = kernels::fastest();
         #[cfg(test)]
         let kernels = tests::NEXT_KERNELS.take().unwrap_or(kernels);
-        Self { kernels, layers: layers.collect(), arena, source, target, scratch }
+        let products = kernels.products(wanted);
+        let layers =
+            model.shape().layers().into_par_iter().map(|layer| PackedLayer::new(model, layer, products));
+        Self { kernels, products, layers: layers.collect(), arena, source, target, scratch }
     }
 }
 
 /// The instruction set and thread count that the kernels will use, such as `AVX2, 16 threads`.
-pub fn describe() -> String {
-    let threads = rayon::current_num_threads();
-    format!("{}, {threads} thread{}", kernels::fastest().name(), if threads == 1 { "" } else { "s" })
+pub fn describe(wanted: Products) -> String {
+    let (kernels, threads) = (kernels::fastest(), rayon::current_num_threads());
+    let products = if kernels.products(wanted) == Products::Pairs { " with 16-bit products" } else { "" };
+    format!("{}{products}, {threads} thread{}", kernels.name(), if threads == 1 { "" } else { "s" })
 }
 
 impl Backend for CpuBackend {
@@ -110,7 +121,8 @@ impl Backend for CpuBackend {
         let trial = |_| {
             let start = Instant::now();
             let macs = rayon::broadcast(|_| {
-                std::iter::from_fn(|| (start.elapsed() < TRIAL).then(|| self.kernels.spin())).sum::<u64>()
+                std::iter::from_fn(|| (start.elapsed() < TRIAL).then(|| self.kernels.spin(self.products)))
+                    .sum::<u64>()
             });
             2.0 * macs.iter().sum::<u64>() as f64 / start.elapsed().as_secs_f64()
         };

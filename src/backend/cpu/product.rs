@@ -8,11 +8,11 @@ use super::simd::{Isa, Row, WIDEST_STRIP};
 /// Output rows of a fragment: the part of a result whose sums stay in registers.
 pub const PANEL: usize = 6;
 /// With up to two of these, panels add up to any even count from 4.
-const SHORT_PANEL: usize = 4;
+pub const SHORT_PANEL: usize = 4;
 
 /// The first row of each full panel, and of each short one.
 #[inline(always)]
-fn panels(rows: usize) -> [impl Iterator<Item = usize>; 2] {
+pub fn panels(rows: usize) -> [impl Iterator<Item = usize>; 2] {
     let short_panels = (PANEL - rows % PANEL) % PANEL / (PANEL - SHORT_PANEL);
     let full = rows - short_panels * SHORT_PANEL;
     [(0..full).step_by(PANEL), (full..rows).step_by(SHORT_PANEL)]

@@ -3,6 +3,7 @@
 use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
+use super::pairs::{Products, Weights};
 use super::product::Packed;
 use super::simd::{ROW_VALUES, Row};
 use crate::Model;
@@ -15,11 +16,13 @@ const NEGLIGIBLE: f32 = 1e-20;
 
 pub struct PackedLayer {
     pub layer: Layer,
+    /// Of the block. Its entry and exit are always in f32.
+    pub products: Products,
     pub entry: PackedEntry,
     pub heads: Vec<AttentionHead>,
     /// Includes log2(e), as does the table of a content layer, so that softmax takes powers of two.
     pub q_scale: Vec<f32>,
-    pub out: Packed,
+    pub out: Weights,
     pub out_bias: Vec<f32>,
     pub mlp: Vec<MlpSlice>,
     pub mlp_bias: Vec<f32>,
@@ -40,15 +43,15 @@ pub enum PackedExit {
 
 pub struct AttentionHead {
     /// Q, K and V, or V alone.
-    pub qkv: Packed,
+    pub qkv: Weights,
     /// One row of queries for each key.
     pub table: Vec<Row>,
 }
 
 pub struct MlpSlice {
-    pub widen: Packed,
+    pub widen: Weights,
     pub bias: Vec<f32>,
-    pub narrow: Packed,
+    pub narrow: Weights,
 }
 
 /// A merge or an expand. A window has too few parents to fill the lanes, so here lanes are outputs.
@@ -75,20 +78,23 @@ impl ParentMatrix {
 }
 
 impl PackedLayer {
-    pub fn new(model: &Model, layer: Layer) -> Self {
+    pub fn new(model: &Model, layer: Layer, products: Products) -> Self {
         let weights = model.layer_weights(&layer);
         let kind = layer.kind;
+        let pack = |linear: &Linear, outputs: Vec<usize>, inputs: Range<usize>| {
+            Weights::new(products, &outputs, inputs, |output, input| linear.weight(output, input))
+        };
         let head = |(head, table): (usize, &[f32])| {
             let own = |row: &usize| row / HEAD_DIM % kind.heads() == head;
-            let qkv = pack(&weights.qkv, (0..kind.qkv_width()).filter(own), 0..kind.width);
+            let qkv = pack(&weights.qkv, (0..kind.qkv_width()).filter(own).collect(), 0..kind.width);
             AttentionHead { qkv, table: transposed_table(table, kind.attention) }
         };
         let mlp_slice = |first: usize| {
             let hidden = first..kind.hidden.min(first + HIDDEN_SLICE);
             MlpSlice {
-                widen: pack(&weights.fc1, hidden.clone(), 0..kind.width),
+                widen: pack(&weights.fc1, hidden.clone().collect(), 0..kind.width),
                 bias: weights.fc1.bias[hidden.clone()].to_vec(),
-                narrow: pack(&weights.fc2, 0..kind.width, hidden),
+                narrow: pack(&weights.fc2, (0..kind.width).collect(), hidden),
             }
         };
         Self {
@@ -99,7 +105,7 @@ impl PackedLayer {
             },
             heads: weights.table.chunks(WINDOW_TOKENS * WINDOW_TOKENS).enumerate().map(head).collect(),
             q_scale: weights.q_scale.iter().map(|scale| scale * LOG2_E).collect(),
-            out: pack_whole(&weights.out),
+            out: pack(&weights.out, (0..kind.width).collect(), 0..weights.out.inputs),
             mlp: (0..kind.hidden).step_by(HIDDEN_SLICE).map(mlp_slice).collect(),
             exit: match (kind.exit, &weights.exit) {
                 (Exit::Head, Some(head)) => PackedExit::Head(pack_whole(head)),
@@ -109,16 +115,15 @@ impl PackedLayer {
             out_bias: weights.out.bias,
             mlp_bias: weights.fc2.bias,
             layer,
+            products,
         }
     }
 }
 
-fn pack(linear: &Linear, outputs: impl Iterator<Item = usize>, inputs: Range<usize>) -> Packed {
-    Packed::new(&outputs.collect::<Vec<_>>(), inputs, |output, input| linear.weight(output, input))
-}
-
 fn pack_whole(linear: &Linear) -> Packed {
-    pack(linear, 0..linear.outputs, 0..linear.inputs)
+    Packed::new(&Vec::from_iter(0..linear.outputs), 0..linear.inputs, |output, input| {
+        linear.weight(output, input)
+    })
 }
 
 fn transposed_table(table: &[f32], attention: Attention) -> Vec<Row> {

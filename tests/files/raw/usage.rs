@@ -37,12 +37,17 @@ fn a_card_of_pairs_with_sidecars_and_a_damaged_file() {
 
 #[test]
 #[cfg(unix)]
-fn a_pipe_and_the_library_give_the_files_bytes() {
+fn a_pipe_gives_the_files_bytes() {
     let sandbox = Sandbox::new();
     sandbox.restore(Camera::default().mamiya(), "");
     let piped = sandbox.shell("$D4R denoise - - --device cpu --model fast < in.raw").ends(0, &[]);
     assert!(piped.stdout == sandbox.bytes("out.dng"));
+}
 
+#[test]
+fn the_library_gives_the_files_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.restore(Camera::default().mamiya(), "");
     let mut options = DeviceOptions::default();
     options.device = Device::Cpu;
     let mut denoiser = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap();
@@ -50,7 +55,7 @@ fn a_pipe_and_the_library_give_the_files_bytes() {
         (Settings::default(), FileOptions::default(), |_| ControlFlow::Continue(()));
     let (file, summary) =
         denoiser.denoise_encoded(&sandbox.bytes("in.raw"), &settings, &options, go_on).unwrap();
-    assert!(file == piped.stdout && summary.size == [96, 66]);
+    assert!(file == sandbox.bytes("out.dng") && summary.size == [96, 66]);
 }
 
 #[test]

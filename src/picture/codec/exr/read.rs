@@ -24,7 +24,8 @@ const MOST_BYTES: usize = 16 << 30;
 pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     let fail = |error| match error {
         exr::error::Error::NotSupported(what) => {
-            PictureError::unsupported(format_args!("OpenEXR with this ({what})"), None)
+            let what = what.trim_end_matches(" not supported yet");
+            PictureError::unsupported(format_args!("this kind of OpenEXR ({what})"), None)
         }
         error => PictureError::damaged(Format::Exr, error),
     };
