@@ -47,7 +47,7 @@ fn pairs_score_what_the_golden_result_scores() {
     }
     std::fs::write(folder.path().join("a.noisy.xmp"), "a sidecar").unwrap();
 
-    let report = eval(folder.path(), "");
+    let report = eval(folder.path(), "--kernels plain");
     let near = |score: &Value, expected: f64| (score["psnr"].as_f64().unwrap() - expected).abs() < 0.002;
     assert_eq!(report["pictures"][1]["name"], "b.2");
     assert!(near(&report["pictures"][0], expected[0]), "{report}");

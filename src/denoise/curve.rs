@@ -85,6 +85,11 @@ impl Curve {
         (self.tone, self.black, self.gain) == (Tone::Display, [0.0; 3], 1.0)
     }
 
+    /// What the network is shown where the logarithm begins, if there is one.
+    pub fn knee(&self) -> Option<[f32; 3]> {
+        (self.tone != Tone::Display).then(|| self.black.map(|black| (1.0 - black) * self.gain))
+    }
+
     pub fn covers(&self, sample: f32, channel: usize) -> bool {
         self.covered[channel].contains(&sample)
     }

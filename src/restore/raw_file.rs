@@ -4,7 +4,7 @@ use super::{restore_picture, result_size};
 use crate::denoise::{JobError, Summary};
 use crate::engine::{Sink, Source};
 use crate::model::Task;
-use crate::picture::{Encoding, Format, PictureError};
+use crate::picture::{Depth, Encoding, Format, PictureError};
 use crate::{Error, Settings, raw};
 
 /// As [`restore_encoded`](super::restore_encoded).
@@ -31,7 +31,13 @@ pub fn restore(
     let mut shot = raw::decode(input, max_pixels, &mut admit)?;
     encoding.check_size(result_size(shot.shown_size(), settings, max_pixels)?)?;
     let first = if settings.upscale.is_some() { &Settings::default() } else { settings };
-    let (mut picture, mut summary) = shot.develop(encoding, first, &mut run)?;
+    // Rounding to 8 bits waits until after the upscale, which would sharpen its steps.
+    let rounds_later = settings.upscale.is_some() && encoding.depth(Depth::U16)? == Depth::U8;
+    let (developed, written) = match rounds_later {
+        true => (&Encoding::new(Format::Png), &Encoding { bits: Some(8), ..*encoding }),
+        false => (encoding, encoding),
+    };
+    let (mut picture, mut summary) = shot.develop(developed, first, &mut run)?;
     drop(shot);
     if settings.upscale.is_some() {
         let (depth, warnings) = (picture.layout().depth, summary.warnings);
@@ -39,5 +45,5 @@ pub fn restore(
         summary.warnings.splice(..0, warnings);
     }
     drop(run);
-    super::file::encode(picture, encoding, summary)
+    super::file::encode(picture, written, summary)
 }

@@ -1,5 +1,7 @@
 //! Takes the network's RGB back through the curve, into the large picture's own channels and depth.
 
+use std::borrow::Cow;
+
 use bytemuck::cast_slice;
 
 use super::resample::{Load, Recent, Resampler, tent};
@@ -72,7 +74,7 @@ impl Sink for ColourSink<'_> {
 
     fn write(&mut self, area: Rect, _: SampleFormat, rgb: &[u8]) {
         self.measure(area, rgb);
-        let (curve, columns) = (self.curve, area.x..area.x + area.width);
+        let (source, curve, columns) = (self.source, self.curve, area.x..area.x + area.width);
         // Catmull-Rom would draw a dark ring around a star.
         let unseen = self.unseen.map(|load| Resampler::new(load, tent, self.source.axes, columns));
         let tile = self.target.tile(area);
@@ -85,9 +87,35 @@ impl Sink for ColourSink<'_> {
                 return layout.depth.store(result, pixels);
             }
             unseen.iter().for_each(|unseen| unseen.row(area.y + row, recent, extra));
-            store(&layout, curve, [cast_slice(result), cast_slice(extra)], pixels);
+            let result = without_rims(source, curve, [area.x, area.y + row], cast_slice(result));
+            store(&layout, curve, [&result, cast_slice(extra)], pixels);
         });
     }
+}
+
+/// The way back from a logarithm would turn an edge's overshoot into a rim several times as bright as the
+/// lamp. So above the knee, no pixel of this row gets brighter than the small ones around it.
+fn without_rims<'a>(
+    source: &EnlargedSource,
+    curve: &Curve,
+    [left, y]: [usize; 2],
+    row: &'a [[f32; 3]],
+) -> Cow<'a, [[f32; 3]]> {
+    let is_reached = |knee: &[f32; 3]| row.iter().any(|rgb| (0..3).any(|at| rgb[at] > knee[at]));
+    let Some(knee) = curve.knee().filter(is_reached) else { return row.into() };
+    let [across, down] = source.axes;
+    let (first, last) = (across.neighbours(left)[0], across.neighbours(left + row.len() - 1)[1]);
+    let small_rows = down.neighbours(y).map(|y| {
+        let mut small = vec![[0.0; 3]; last + 1 - first];
+        (source.load)(y, first, &mut small);
+        small
+    });
+    let bounded = |(x, rgb): (usize, &[f32; 3])| {
+        let around = across.neighbours(x).map(|x| small_rows.each_ref().map(|small| small[x - first]));
+        let most = |at: usize| around.as_flattened().iter().fold(knee[at], |most, rgb| most.max(rgb[at]));
+        [0, 1, 2].map(|at| rgb[at].min(most(at)))
+    };
+    (left..).zip(row).map(bounded).collect()
 }
 
 fn store(layout: &Layout, curve: &Curve, [result, extra]: [&[[f32; 3]]; 2], pixels: &mut [u8]) {

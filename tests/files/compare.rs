@@ -130,7 +130,7 @@ mod in_a_browser {
         {
             browser.compare(&sandbox, &format!("a.dng --model fast {options}"));
             let difference = largest_difference(&browser.result(), &browser.run_command(&sandbox));
-            eprintln!("with {options}: {difference}");
+            assert!(difference <= 1.0, "with {options}: {difference}");
         }
     }
 
@@ -139,10 +139,10 @@ mod in_a_browser {
     fn dark_pictures_can_be_brightened_and_profiles_apply() {
         let sandbox = Sandbox::new();
         let mut browser = Browser::start(&sandbox);
-        browser.compare(&sandbox, "@tiff/float32_linear.tif --model fast --strength 0");
+        browser.compare(&sandbox, "@exr/half_hdr.exr --model fast --strength 0");
         browser.slide("stops", 1.5);
         let brighter =
-            Pixels::read(&input("tiff/float32_linear.tif")).map(|light| to_display(light * 2f32.powf(1.5)));
+            Pixels::read(&input("exr/half_hdr.exr")).map(|light| to_display(light * 2f32.powf(1.5)));
         assert!(largest_difference(&browser.result(), &brighter) <= 1.0);
 
         browser.compare(&sandbox, "@../scenes/range_thermal.tif --model fast");

@@ -68,9 +68,9 @@ fn jpeg_keeps_its_subsampling() {
 #[test]
 fn a_deeper_output_gets_the_finer_result() {
     let sandbox = Sandbox::new();
-    let narrow = sandbox.result("@png/rgb8.png 8.png");
+    let narrow = sandbox.result("@png/rgb8.png 8.png --kernels plain");
     for (line, depth) in [("16.png --depth 16", "u16"), ("32.tif --depth 32", "f32")] {
-        let wide = sandbox.result(&format!("@png/rgb8.png {line}"));
+        let wide = sandbox.result(&format!("@png/rgb8.png {line} --kernels plain"));
         let error = wide.map(|value| value.clamp(0.0, 1.0)).distance(&narrow);
         assert!(wide.depth == depth && error.largest() < 0.51 && error.rms() > 0.2);
     }

@@ -44,8 +44,10 @@ fn strength_runs_from_catmull_rom_to_a_result_that_is_nearer_the_truth() {
         });
         let expected = resize(&as_image(&sandbox.pixels("small.png")), 144, 96, FilterType::CatmullRom);
         assert!(plain.distance(&Pixels { values: expected.into_raw(), ..plain }).largest() < 0.01);
-        let between = plain.values.iter().zip(&full.values).map(|(a, b)| (a + b) / 2.0).collect();
-        assert!(half.distance(&Pixels { values: between, ..half }).rms() < 0.1);
+        // Where either end is clipped, the middle is not their mean.
+        let ends = plain.values.iter().zip(&full.values).zip(&half.values);
+        let mut inside = ends.filter(|((a, b), _)| a.min(**b) > 0.0 && a.max(**b) < 1.0);
+        assert!(inside.all(|((a, b), half)| 255.0 * ((a + b) / 2.0 - half).abs() < 0.1), "at {scale}");
         let truth = sandbox.pixels("truth.png");
         assert!(full.distance(&truth).rms() < plain.distance(&truth).rms(), "at {scale}");
     }
@@ -166,6 +168,16 @@ fn an_outline_gets_sharp_and_has_no_fringe() {
         assert!(truth(x, y, -6.0) < 1.0 || pixel[3] == 1.0, "a hole at {x},{y}");
         let fringe = (0..3).map(|at| (255.0 * pixel[at] - f32::from(own[at])).abs()).fold(0.0, f32::max);
         assert!(fringe * pixel[3] < 8.0, "{pixel:?} at {x},{y}");
+    }
+}
+
+#[test]
+fn an_hdr_sun_gets_no_bright_rim() {
+    let brightest = |pixels: Pixels| pixels.values.into_iter().fold(0.0, f32::max);
+    let sun = brightest(Pixels::read(&input("exr/half_hdr.exr")));
+    for strength in [0, 1] {
+        let large = Sandbox::new().upscaled(&format!("@exr/half_hdr.exr a.exr --strength {strength}"));
+        assert!((0.9..1.02).contains(&(brightest(large) / sun)), "at strength {strength}");
     }
 }
 

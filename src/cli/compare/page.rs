@@ -29,15 +29,17 @@ impl Page {
         let white = if let Tone::Light { white } = *tone { Some(white) } else { None };
         let is_fitted = *gain != 1.0;
         let is_exposed_for_display = *gain < 2.0 && white.is_some_and(|white| (0.1..10.0).contains(&white));
+        // A RAW file is developed to sRGB, and a trip through a profile would only round it again.
+        let profile = before.display_profile().filter(|_| !is_raw);
         let facts = json!({
             "name": if input == Path::new("-") { "standard input".into() } else { base_name(input) },
             "size": before.size(),
             "grey": before.is_grey(),
             "alpha": before.layout().has_alpha(),
-            "profile": before.display_profile().map(|profile| STANDARD.encode(profile)),
+            "profile": profile.map(|profile| STANDARD.encode(profile)),
             "curve": { "white": white, "black": black, "gain": gain, "fitted": is_fitted },
             "steps": steps(ends),
-        "development": ends.development,
+            "development": ends.development,
             "bandRows": layer::BAND_ROWS,
             "before": if settings.upscale.is_some() { "Catmull-Rom" } else { "Before" },
             "start": {

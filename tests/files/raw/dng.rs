@@ -109,7 +109,10 @@ fn floats_are_the_scenes_light_and_deep_tiffs_have_a_wide_gamut() {
     let camera = sandbox.restore(Camera::default().dng(), "").light;
     let values = camera.values.iter().zip(NEUTRAL.iter().cycle()).map(|(light, white)| light / white / 0.5);
     let light = Pixels { values: values.collect(), ..camera };
-    assert!(sandbox.result("in.raw out.exr --depth 32").distance(&light).largest() < 0.2);
+    // A DNG has only so much room below black.
+    let above_black = |light: &Pixels| light.map(|light| light.max(0.0));
+    let floats = sandbox.result("in.raw out.exr --depth 32");
+    assert!(above_black(&floats).distance(&above_black(&light)).largest() < 0.2);
 
     // In Rec. 2020, sRGB's red is far from the gamut's edge.
     let red = |pixels: Pixels| <[f32; 3]>::try_from(pixels.at(4, 4)).unwrap();

@@ -108,3 +108,16 @@ fn a_model_file_serves_its_own_task_only() {
         assert_eq!(sandbox.files(model), [done]);
     }
 }
+
+#[test]
+fn an_upscale_starts_from_the_developed_picture_at_16_bits() {
+    let sandbox = Sandbox::new();
+    sandbox.put("a.dng", Camera::default().dng());
+    sandbox.denoise("a.dng small.png").ends(0, &[]);
+    for line in ["small.png two.png --depth 8", "a.dng one.png --depth 8", "a.dng one.jpg"] {
+        let run = sandbox.d4r(&format!("upscale {line} --model fast --device cpu")).ends(0, &[]);
+        assert!(!run.stderr.contains("warning"), "{line}: {}", run.stderr);
+    }
+    assert_eq!(sandbox.pixels("one.png"), sandbox.pixels("two.png"));
+    sandbox.d4r("upscale a.dng b.dng").ends(1, &["upscaling to DNG"]);
+}
