@@ -12,8 +12,7 @@ const MASKED_ROWS: usize = 2;
 const LEAST_BLACK: u16 = 128;
 const JPEG: u64 = 7;
 /// These are placed relative to the whole active area.
-const PLACED_TAGS: [u16; 5] =
-    [tag::CROP_ORIGIN, tag::CROP_SIZE, tag::USER_CROP, tag::OPCODES[2], tag::TONE_MAP];
+const PLACED_TAGS: [u16; 3] = [tag::USER_CROP, tag::OPCODES[2], tag::TONE_MAP];
 const UNPLACED_TAGS: [u16; 3] = [tag::DEFAULT_SCALE, tag::BEST_QUALITY_SCALE, tag::ANTI_ALIAS_STRENGTH];
 
 /// `pixels` are the whole active area, unless `is_cropped`.

@@ -41,6 +41,14 @@ fn a_dng_keeps_what_an_editor_goes_by() {
 }
 
 #[test]
+fn a_crop_that_makes_no_sense_is_not_passed_on() {
+    let sandbox = Sandbox::new();
+    sandbox.put("in.dng", Camera::default().with(50719, [60000u16, 256]).dng());
+    sandbox.denoise("in.dng out.dng").ends(0, &[]);
+    assert_eq!(sandbox.result("out.dng out.png --strength 0").size, sandbox.result("in.dng in.png").size);
+}
+
+#[test]
 fn strip_leaves_only_what_rendering_needs() {
     let sandbox = Sandbox::new();
     let result = sandbox.restore(full_camera().dng(), "--strip");
