@@ -40,7 +40,10 @@ fn a_directory_that_loops_or_claims_gigabytes() {
     let (mut looped, mut huge) = (file.clone(), file.clone());
     looped[start + 2 + 12 * usize::from(file[start])..][..4].copy_from_slice(&file[4..8]);
     huge[start + 4..start + 10].copy_from_slice(&[5, 0, 0xFF, 0xFF, 0xFF, 0xFF]);
-    [looped, huge].iter().for_each(|file| assert_refused(file, &["damaged", "loop"]));
+    let mut cut_short = huge.clone();
+    cut_short[start..start + 2].copy_from_slice(b"II");
+    cut_short.splice(8..12, *b"IIII"); // Phase One's mark, since no directory can tell that it is RAW.
+    [looped, huge, cut_short].iter().for_each(|file| assert_refused(file, &["damaged", "loop"]));
 }
 
 #[test]

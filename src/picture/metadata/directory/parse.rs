@@ -70,13 +70,15 @@ impl Chain {
     fn directory(&mut self, file: &Store, at: usize, depth: usize) -> Option<(Directory, usize)> {
         let (count_bytes, entry_bytes) = (if self.word == 8 { 8 } else { 2 }, 4 + 2 * self.word);
         let count = self.number(&file.get(at, count_bytes)?)?;
-        let table = self.take(file, at + count_bytes, count.checked_mul(entry_bytes)?)?;
+        let whole = count.checked_mul(entry_bytes)?;
+        // A table that is cut short is refused, but not by the RAW decoder, so its entries are still looked at.
+        let table = self.take(file, at + count_bytes, whole.min(file.length() - at - count_bytes))?;
         let mut directory = Directory { big_endian: self.big_endian, ..Directory::default() };
         for (place, entry) in (at + count_bytes..).step_by(entry_bytes).zip(table.chunks_exact(entry_bytes)) {
             directory.damaged |= self.entry(file, (place, entry), depth, &mut directory).is_none();
         }
         let next = file.get(at + count_bytes + table.len(), self.word);
-        Some((directory, next.and_then(|next| self.number(&next)).unwrap_or(0)))
+        (table.len() == whole).then(|| (directory, next.and_then(|next| self.number(&next)).unwrap_or(0)))
     }
 
     fn entry(
