@@ -23,6 +23,10 @@
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "default"), allow(unused, reason = "shared parts serve features that are off"))]
 
+// So that the tests of Metal's stand-in can be those in `tests/network`.
+#[cfg(test)]
+extern crate self as d4r;
+
 mod backend;
 #[cfg(feature = "cli")]
 mod batch;

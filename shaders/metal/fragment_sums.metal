@@ -28,9 +28,9 @@ struct FragmentSums {
     }
 
     template <typename SharedPointer>
-    void store(SharedPointer fragment, uint member) {
+    void store(SharedPointer staged, uint member) {
         for (uint i = 0; i < BLOCKS; i++)
             for (uint j = 0; j < BLOCKS; j++)
-                simdgroup_store(sums[i][j], fragment + block_row(member, i) * PITCH + block_column(member, j), ulong(PITCH));
+                simdgroup_store(sums[i][j], staged + block_row(member, i) * PITCH + block_column(member, j), ulong(PITCH));
     }
 };

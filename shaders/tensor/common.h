@@ -1,5 +1,5 @@
 // The tensor kernels in this folder are compiled both as CUDA and as Metal, after that language's prelude:
-// cuda/tensor.cu or metal/prelude.metal. src/backend/tensor/shaders.rs launches them, and lists each
+// cuda/tensor.cu or metal/tensor.metal. src/backend/tensor/shaders.rs launches them, and lists each
 // kernel's arguments, all of 32 bits, in the order of its struct.
 //
 // A launch is a line of groups. GROUP is the group's place in it, and MEMBER the thread's place in its group.

@@ -3,7 +3,11 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
 #define OWN_PUSH_CONSTANTS
-#ifdef PLAIN
+#ifdef HALVES
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#include "layer.glsl"
+#define SumPart f16vec4
+#elif defined(PLAIN)
 #include "layer.glsl"
 #define SumPart vec4
 #else
@@ -18,7 +22,7 @@ void main() {
     SumPart sums[CHAINS];
     [[unroll]] for (uint i = 0; i < CHAINS; i++) sums[i] = SumPart(float(i));
 #ifdef PLAIN
-    vec4 left = numbers[gl_LocalInvocationIndex % 8] * 0.01, right = numbers[gl_LocalInvocationIndex % 8 + 8];
+    SumPart left = SumPart(numbers[gl_LocalInvocationIndex % 8] * 0.01), right = SumPart(numbers[gl_LocalInvocationIndex % 8 + 8]);
 #else
     LeftPart left;
     RightPart right;

@@ -1,5 +1,8 @@
-// Fragments for any Vulkan 1.1 device: f32 arithmetic, no subgroup operations, no 16-bit types.
+// Fragments for any Vulkan 1.1 device: no subgroup operations, and f32 arithmetic but for HALVES.
 // A team is 32 invocations on 16 rows. Each has four channels of every fourth row.
+#ifdef HALVES
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
 #include "layer.glsl"
 
 const uint SUM_PARTS = 4;
@@ -94,6 +97,33 @@ Sums multiply_add(Left left, uint cell, mat4 low, mat4 high, Sums sums) {
 }
 
 // A cell of weights is two inputs by the invocation's four outputs.
+#ifdef HALVES
+f16vec4 halves_of(uvec2 bits) { return f16vec4(unpackFloat2x16(bits.x), unpackFloat2x16(bits.y)); }
+
+// Sums stay in f16 for only 16 inputs at a time. Attention keeps to f32, since its weights would overflow.
+Sums times_weights(Left left, uint fragment, Sums sums) {
+    [[dont_unroll]] for (uint first = 0; first < 4; first += 2) {
+        uint start = (pass.first_fragment + fragment) * FRAGMENT_CELLS + 32 * first + own_quad();
+        f16vec4 right[16];
+        [[unroll]] for (uint k = 0; k < 16; k += 2) {
+            uvec4 cell = weights[start + 4 * k];
+            right[k] = halves_of(cell.xy);
+            right[k + 1] = halves_of(cell.zw);
+        }
+        EACH(p, SUM_PARTS, turn(sums)) {
+            f16vec4 partial = f16vec4(0);
+            [[unroll]] for (uint k = 0; k < 16; k += 8) {
+                uvec4 cell = read_cell(left.column, left.row + own_row(p), first + k / 8);
+                f16vec4 low = halves_of(cell.xy), high = halves_of(cell.zw);
+                [[unroll]] for (uint i = 0; i < 4; i++) partial = fma(right[k + i], f16vec4(low[i]), partial);
+                [[unroll]] for (uint i = 0; i < 4; i++) partial = fma(right[k + 4 + i], f16vec4(high[i]), partial);
+            }
+            sums[AT(p)] += vec4(partial);
+        }
+    }
+    return sums;
+}
+#else
 mat4 weight_block(uint first_cell) {
     uvec4 a = weights[first_cell + own_quad()], b = weights[first_cell + 8 + own_quad()];
     return mat4(widen(a.xy), widen(a.zw), widen(b.xy), widen(b.zw));
@@ -106,6 +136,7 @@ Sums times_weights(Left left, uint fragment, Sums sums) {
     }
     return sums;
 }
+#endif
 
 Sums times_keys(Left queries, uint keys, Sums sums) {
     [[dont_unroll]] for (uint cell = 0; cell < 4; cell++) {

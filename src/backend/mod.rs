@@ -3,12 +3,13 @@
 pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-#[cfg(any(feature = "cuda", feature = "vulkan"))]
-mod fused;
-#[cfg(target_os = "macos")]
+pub mod fused;
+#[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
 pub mod metal;
 mod plan;
-#[cfg(any(feature = "tune", target_os = "macos"))]
+#[cfg(all(test, target_os = "linux"))]
+mod stand_in;
+#[cfg(feature = "tune")]
 pub mod tensor;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;

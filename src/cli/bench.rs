@@ -1,5 +1,6 @@
-//! `d4r bench`: throughput on a generated picture.
+//! `d4r bench`: throughput on a generated picture, with what a bug report needs to say of the machine.
 
+use std::env::consts::{ARCH, OS};
 use std::fmt::Write;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use serde::Serialize;
 use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
+use crate::backend::cpu;
 use crate::denoise::{JobError, denoise};
 use crate::engine::{Report, Runner, test_picture};
 use crate::model::Task;
@@ -52,8 +54,11 @@ fn parse_size(text: &str) -> Result<[usize; 2], String> {
 
 #[derive(Serialize)]
 struct Results {
+    version: &'static str,
+    system: String,
     model: String,
     device: String,
+    driver: Option<String>,
     width: usize,
     height: usize,
     tiles: usize,
@@ -154,6 +159,9 @@ pub fn run(args: &Args) -> Outcome {
     });
     let ceiling_tflops = denoiser.measure_ceiling()? / 1e12;
     args.json.print(&Results {
+        version: env!("CARGO_PKG_VERSION"),
+        system: format!("{OS} {ARCH}, {}, {} threads", cpu::processor(), rayon::current_num_threads()),
+        driver: denoiser.driver().map(str::to_owned),
         model: model.name().to_owned(),
         device: denoiser.description(),
         width,
@@ -183,8 +191,10 @@ fn layer_times(model: &Model, runs: &[(Report, Duration)], pixels: usize) -> Vec
 
 impl Printed for Results {
     fn text(&self, out: &mut String) -> std::fmt::Result {
-        let Self { model, device, width, height, tiles, runs, .. } = self;
+        let Self { version, system, model, device, driver, width, height, tiles, runs, .. } = self;
+        writeln!(out, "d4r {version} on {system}")?;
         writeln!(out, "{model} on {device}")?;
+        driver.iter().try_for_each(|driver| writeln!(out, "driver: {driver}"))?;
         writeln!(out, "{width}x{height}, {tiles} tile(s), median of {runs} runs\n")?;
         for (name, speed) in [("network alone", &self.network), ("with transfers", &self.with_transfers)] {
             let Speed { median_ms, min_ms, max_ms, megapixels_per_second, tflops } = speed;

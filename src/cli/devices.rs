@@ -1,4 +1,4 @@
-//! `d4r devices`: what was found, which kernels each device would use, and why.
+//! `d4r devices`: what was found, how fast each device's kernels are, and which `auto` takes.
 
 use std::fmt::Write;
 
@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::failure::Outcome;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{KernelsArg, ModelArg};
-use crate::engine::{Api, Found};
+use crate::engine::{Api, Found, measure_again};
 use crate::model::Task;
-use crate::{Denoiser, Device, DeviceOptions};
+use crate::{Denoiser, Device, DeviceOptions, Model};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -37,8 +37,9 @@ struct Listed {
     kind: &'static str,
     driver: Option<String>,
     memory_bytes: Option<u64>,
-    /// In the order in which they are tried.
     kernels: Vec<String>,
+    /// For each of those, with transfers, if it could be timed.
+    megapixels_per_second: Vec<Option<f64>>,
     notes: Vec<String>,
 }
 
@@ -48,9 +49,19 @@ struct Unavailable {
     reason: String,
 }
 
-impl From<Found> for Listed {
-    fn from(found: Found) -> Self {
-        let software = found.software.then(|| "slower than the CPU path, so auto never takes it".to_owned());
+impl Listed {
+    fn measure(mut found: Found, model: &Model) -> Self {
+        let (mut notes, mut speeds) = (Vec::from_iter(found.limitation), Vec::new());
+        if found.software {
+            notes.push("slower than the CPU path, so auto never takes it".into());
+        }
+        for candidate in &mut found.candidates {
+            let speed = if found.software { Ok(None) } else { measure_again(candidate, model) };
+            speeds.push(speed.unwrap_or_else(|fault| {
+                notes.push(format!("cannot use {}: {fault}", candidate.kernels));
+                None
+            }));
+        }
         Self {
             device: found.device.to_string(),
             name: found.name,
@@ -58,31 +69,35 @@ impl From<Found> for Listed {
             driver: found.driver,
             memory_bytes: found.memory_bytes,
             kernels: found.candidates.into_iter().map(|candidate| candidate.kernels).collect(),
-            notes: found.limitation.into_iter().chain(software).collect(),
+            megapixels_per_second: speeds,
+            notes,
         }
     }
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let kernels = args.kernels.kernels;
-    let chosen = Denoiser::open(
-        &args.model.load(Task::Denoise)?,
-        &DeviceOptions { kernels, ..DeviceOptions::default() },
-    )?;
-    let (mut found, mut unavailable) = (Vec::new(), Vec::new());
+    let (kernels, model) = (args.kernels.kernels, args.model.load(Task::Denoise)?);
+    let (mut devices, mut unavailable, mut has_gpu, mut gpu_works) = (Vec::new(), Vec::new(), false, false);
     for api in Api::ALL {
-        match api.find(kernels) {
-            Ok(devices) => found.extend(devices),
-            Err(fault) => unavailable.push(Unavailable { device: api.name(), reason: fault.to_string() }),
+        let found = api.find(kernels).unwrap_or_else(|fault| {
+            unavailable.push(Unavailable { device: api.name(), reason: fault.to_string() });
+            Vec::new()
+        });
+        for found in found {
+            let is_gpu = found.device != Device::Cpu && !found.software;
+            let listed = Listed::measure(found, &model);
+            has_gpu |= is_gpu;
+            gpu_works |= is_gpu && listed.megapixels_per_second.iter().any(Option::is_some);
+            devices.push(listed);
         }
     }
-    let has_gpu = found.iter().any(|found| found.device != Device::Cpu && !found.software);
-    let reason = match (chosen.device(), has_gpu) {
-        (Device::Cpu, false) => "no real GPU was found",
-        (Device::Cpu, true) => "no GPU could run the model and match the CPU's result",
+    let chosen = Denoiser::open(&model, &DeviceOptions { kernels, ..DeviceOptions::default() })?;
+    let reason = match chosen.device() {
+        Device::Cpu if !has_gpu => "no real GPU was found",
+        Device::Cpu if !gpu_works => "no GPU could run the model and match the CPU's result",
+        Device::Cpu => "it is faster than every GPU",
         _ => "the fastest path to a real GPU that matches the CPU's result on a test tile",
     };
-    let devices = found.into_iter().map(Listed::from).collect();
     args.json.print(&Survey { devices, unavailable, auto: chosen.description(), reason })
 }
 
@@ -94,8 +109,16 @@ impl Printed for Survey {
             let facts: Vec<_> =
                 [Some(listed.kind.to_owned()), memory, listed.driver.clone()].into_iter().flatten().collect();
             writeln!(out, "{:<10}{} ({})", listed.device, listed.name, facts.join(", "))?;
-            for (index, kernels) in listed.kernels.iter().enumerate() {
-                writeln!(out, "{:<10}{} {kernels}", "", if index == 0 { "kernels:" } else { "or else:" })?;
+            for (index, (kernels, speed)) in
+                listed.kernels.iter().zip(&listed.megapixels_per_second).enumerate()
+            {
+                let speed = speed.map(|speed| format!(": {speed:.2} MP/s")).unwrap_or_default();
+                writeln!(
+                    out,
+                    "{:<10}{} {kernels}{speed}",
+                    "",
+                    if index == 0 { "kernels:" } else { "or else:" }
+                )?;
             }
             listed.notes.iter().try_for_each(|note| writeln!(out, "{:<10}note: {note}", ""))?;
         }

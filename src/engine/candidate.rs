@@ -21,10 +21,13 @@ pub type Open = dyn Fn(&Model, &[u8]) -> Result<Box<dyn Backend>, Fault> + Send;
 pub struct Candidate {
     pub device: Device,
     pub device_name: String,
+    pub driver: Option<String>,
     pub kernels: String,
     /// The driver and the kernels' code. The CPU, being the yardstick, has none.
     pub identity: Option<String>,
     pub open: Box<Open>,
+    /// What the next start gives, if it has been tried for the sake of timing.
+    pub started: Option<Result<Box<dyn Backend>, Fault>>,
 }
 
 impl Candidate {
@@ -36,10 +39,21 @@ impl Candidate {
         format!("{}; {}", self.device_name, self.kernels)
     }
 
-    pub fn start(&self, model: &Model, cache: &Cache) -> Result<Box<dyn Backend>, Fault> {
+    /// Changes when what is remembered of it may have gone stale.
+    pub fn cache_name(&self) -> String {
+        let identity = self.identity.as_ref().unwrap_or(&self.device_name);
+        format!("{} {identity} {}", env!("CARGO_PKG_VERSION"), self.kernels)
+    }
+
+    pub fn start(&mut self, model: &Model, cache: &Cache) -> Result<Box<dyn Backend>, Fault> {
+        if let Some(started) = self.started.take() {
+            return started;
+        }
         let _span = tracing::info_span!("start", device = self.description()).entered();
-        let Some(identity) = &self.identity else { return (self.open)(model, &[]) };
-        let driver = format!("{} {identity} {}", env!("CARGO_PKG_VERSION"), self.kernels);
+        if self.identity.is_none() {
+            return (self.open)(model, &[]);
+        }
+        let driver = self.cache_name();
         let verdict_key = format!("verdict {driver} {:08x}", crc32fast::hash(model.file_bytes()));
         let kernels_key = format!("kernels {driver} {:?}", model.shape());
 

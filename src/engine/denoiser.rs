@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use super::cache::Cache;
 use super::candidate::Candidate;
 use super::job::{Ends, Sink, Source};
+use super::speed;
 use super::survey::{self, Ladder};
 use super::tiling::{Request, Tiler, footprint};
 use super::{Device, DeviceOptions};
@@ -43,7 +44,7 @@ struct Network {
 
 impl Network {
     fn start(
-        candidate: &Candidate,
+        candidate: &mut Candidate,
         model: &Model,
         options: &DeviceOptions,
         cache: &Cache,
@@ -71,7 +72,7 @@ type OnProgress<'a> = dyn FnMut(f32) -> ControlFlow<()> + 'a;
 
 impl Denoiser {
     /// Chooses a device and prepares the model on it. The first time on a GPU this takes seconds:
-    /// kernels are compiled and checked against the CPU, and both are remembered on disk.
+    /// kernels are compiled, checked against the CPU and timed, and all that is remembered on disk.
     ///
     /// ```
     /// use d4r::{Denoiser, Device, DeviceOptions, Model};
@@ -99,10 +100,13 @@ impl Denoiser {
         model: &Model,
         task: Task,
         options: &DeviceOptions,
-        mut ladder: Ladder,
+        (mut ladder, by_speed): (Ladder, bool),
         cache: Cache,
     ) -> Result<Self, Error> {
         let first = model.for_task(task, false).unwrap_or_else(|_| model.clone());
+        if by_speed {
+            ladder = speed::fastest_first(ladder, &first, options.max_memory, &cache);
+        }
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
         let served = (first.task() == task).then_some((task, false));
@@ -117,6 +121,10 @@ impl Denoiser {
     /// The device and its kernels, for people to read.
     pub fn description(&self) -> String {
         self.candidate.description()
+    }
+
+    pub(crate) fn driver(&self) -> Option<&str> {
+        self.candidate.driver.as_deref()
     }
 
     /// What the steps of a job call when its source and sink are ready.
@@ -175,7 +183,7 @@ impl Denoiser {
         let model = self.model.for_task(task, is_x_trans)?;
         match self.networks.iter().position(|network| network.model.name() == model.name()) {
             Some(index) => self.networks.swap(0, index),
-            None => match Network::start(&self.candidate, &model, &self.options, &self.cache) {
+            None => match Network::start(&mut self.candidate, &model, &self.options, &self.cache) {
                 Ok(network) => self.networks.insert(0, network),
                 Err(fault) => self.step_down(&model, fault)?,
             },
@@ -252,11 +260,11 @@ fn next_rung(
     options: &DeviceOptions,
     cache: &Cache,
 ) -> Result<(Candidate, Network), Error> {
-    for candidate in ladder {
+    for mut candidate in ladder {
         if let Some(Failed { device, details, fault }) = &failed {
             tracing::warn!("{device} ({details}): {fault}; stepping down to {}", candidate.description());
         }
-        match Network::start(&candidate, model, options, cache) {
+        match Network::start(&mut candidate, model, options, cache) {
             Ok(network) => return Ok((candidate, network)),
             Err(fault) => failed = Some(Failed::new(&candidate, fault)),
         }

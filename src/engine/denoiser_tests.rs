@@ -1,4 +1,4 @@
-//! Stepping down, with a CPU back end that is made to misbehave.
+//! Choosing by speed and stepping down, with a CPU back end that is made to misbehave.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -71,13 +71,15 @@ impl Rig {
     }
 
     /// Candidate i calls itself `vulkan:i`.
-    fn open(&self, flaws: &[Flaw]) -> Result<Denoiser, Error> {
+    fn candidates(&self, flaws: &[Flaw]) -> Vec<Candidate> {
         let candidate = |(index, flaw): (usize, Flaw)| {
             let runs = Arc::clone(&self.runs);
             Candidate {
                 device: Device::Vulkan(Some(index)),
                 device_name: "flawed".into(),
+                driver: None,
                 kernels: index.to_string(),
+                started: None,
                 identity: Some(self.driver.into()),
                 open: Box::new(move |model, _| {
                     Ok(Box::new(Flawed {
@@ -88,15 +90,30 @@ impl Rig {
                 }),
             }
         };
-        let ladder: Vec<_> = flaws.iter().cloned().enumerate().map(candidate).collect();
+        flaws.iter().cloned().enumerate().map(candidate).collect()
+    }
+
+    fn open(&self, flaws: &[Flaw]) -> Result<Denoiser, Error> {
+        self.open_on((Box::new(self.candidates(flaws).into_iter()), false))
+    }
+
+    fn open_on(&self, ladder: (Ladder, bool)) -> Result<Denoiser, Error> {
         let cache = Cache::in_folder(self.cache.path());
-        Denoiser::on_ladder(
-            &self.model,
-            Task::Denoise,
-            &DeviceOptions::default(),
-            Box::new(ladder.into_iter()),
-            cache,
-        )
+        Denoiser::on_ladder(&self.model, Task::Denoise, &DeviceOptions::default(), ladder, cache)
+    }
+
+    /// Opens the fastest of candidates that have been timed at these TFLOP/s, or not at all. Also gives how
+    /// many of them were looked at.
+    fn open_fastest(&self, described: &[(Flaw, Option<f64>)]) -> (Result<Denoiser, Error>, usize) {
+        let (flaws, speeds): (Vec<_>, Vec<_>) = described.iter().cloned().unzip();
+        let (candidates, cache) = (self.candidates(&flaws), Cache::in_folder(self.cache.path()));
+        for (candidate, speed) in candidates.iter().zip(speeds) {
+            speed.inspect(|tflops| speed::remember(candidate, &self.model, tflops * 0.5e12, &cache));
+        }
+        let seen = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&seen);
+        let ladder = candidates.into_iter().inspect(move |_| _ = counter.fetch_add(1, Ordering::Relaxed));
+        (self.open_on((Box::new(ladder), true)), seen.load(Ordering::Relaxed))
     }
 
     fn runs_since_last_asked(&self) -> usize {
@@ -162,4 +179,47 @@ fn each_task_is_prepared_once_and_only_when_it_is_needed() {
         assert_eq!((denoiser.networks[0].model.task(), rig.runs_since_last_asked()), (task, checks));
     }
     assert_eq!(denoiser.networks.len(), 2);
+}
+
+#[test]
+fn the_fastest_is_taken_unless_its_lead_is_small_or_an_earlier_one_is_fast_enough() {
+    let machines: [(&str, &[f64], usize, usize); 5] = [
+        ("emulated matrices", &[1.0, 4.0, 2.5, 0.4], 1, 4),
+        ("an old integrated GPU", &[0.1, 0.4], 1, 2),
+        ("a near tie", &[4.0, 4.2, 0.4], 0, 3),
+        ("a large GPU", &[60.0, 70.0, 0.4], 0, 1),
+        ("a large second GPU", &[2.0, 60.0, 0.4], 1, 2),
+    ];
+    for (machine, speeds, fastest, looked_at) in machines {
+        let described: Vec<_> = speeds.iter().map(|&speed| (Flaw::None, Some(speed))).collect();
+        let (denoiser, seen) = Rig::new().open_fastest(&described);
+        assert_eq!(
+            (denoiser.unwrap().device(), seen),
+            (Device::Vulkan(Some(fastest)), looked_at),
+            "{machine}"
+        );
+    }
+}
+
+#[test]
+fn a_failure_steps_down_to_the_next_fastest() {
+    let lost = Flaw::OnLargePictures(Fault::Device("the device was lost".into()));
+    let described = [(Flaw::None, Some(1.0)), (lost, Some(4.0)), (Flaw::None, Some(2.0))];
+    let mut denoiser = Rig::new().open_fastest(&described).0.unwrap();
+    assert!(denoise(&mut denoiser).unwrap() == expected());
+    assert_eq!(denoiser.device(), Device::Vulkan(Some(2)));
+}
+
+#[test]
+fn only_kernels_that_pass_the_check_are_timed_and_only_once_for_each_driver() {
+    let mut rig = Rig::new();
+    let untimed = [(Flaw::WrongResult, None), (Flaw::None, None), (Flaw::WrongResult, None)];
+    for (driver, is_new) in [("1", true), ("1", false), ("2", true)] {
+        rig.driver = driver;
+        assert_eq!(rig.open_fastest(&untimed).0.unwrap().device(), Device::Vulkan(Some(1)));
+        let runs = rig.runs_since_last_asked();
+        assert!(if is_new { runs > untimed.len() } else { runs == 0 }, "{runs} runs");
+    }
+    let message = rig.open_fastest(&untimed[..1]).0.unwrap_err().to_string();
+    assert!(message.contains("away from the CPU's"), "{message}");
 }

@@ -8,9 +8,8 @@ mod denoiser;
 mod job;
 mod options;
 mod passes;
+mod speed;
 mod survey;
-#[cfg(all(test, feature = "tune"))]
-mod tensor_tests;
 mod tiling;
 
 pub use buffer::Sample;
@@ -20,6 +19,7 @@ pub use candidate::test_picture;
 pub use denoiser::{Denoiser, Report};
 pub use job::{Runner, Sink, Source};
 pub use options::{Device, DeviceOptions, Kernels, Range, Settings, Transfer};
+pub use speed::measure_again;
 pub use survey::{Api, Found};
 #[cfg(feature = "tune")]
 pub use survey::{tensor_kernels, tuning_devices};

@@ -10,7 +10,7 @@ use crate::{Crop, Error, Scale};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The best real GPU that passes its check, otherwise the CPU.
+    /// The fastest of the CPU and the real GPUs that pass their check, as timed at first use.
     #[default]
     Auto,
     /// All of rayon's threads.

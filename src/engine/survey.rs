@@ -25,18 +25,18 @@ pub struct Found {
     pub software: bool,
     /// Why it has no faster kernels, or none at all.
     pub limitation: Option<String>,
-    /// Fastest first.
+    /// Likely to be fastest first.
     pub candidates: Vec<Candidate>,
 }
 
 impl Found {
     /// A device with one set of kernels.
-    fn with(candidate: Candidate, kind: &'static str, driver: Option<String>) -> Self {
+    fn with(candidate: Candidate, kind: &'static str) -> Self {
         Self {
             device: candidate.device,
             name: candidate.device_name.clone(),
             kind,
-            driver,
+            driver: candidate.driver.clone(),
             memory_bytes: None,
             software: false,
             limitation: None,
@@ -48,7 +48,7 @@ impl Found {
 pub type Ladder = Box<dyn Iterator<Item = Candidate> + Send>;
 
 impl Api {
-    /// Fastest first.
+    /// Likely to be fastest first.
     pub const ALL: [Self; 4] = [Self::Cuda, Self::Metal, Self::Vulkan, Self::Cpu];
 
     pub fn name(self) -> &'static str {
@@ -65,9 +65,9 @@ impl Api {
         let found = match self {
             #[cfg(feature = "cuda")]
             Self::Cuda => find_cuda()?,
-            #[cfg(target_os = "macos")]
+            #[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
             Self::Metal => find_metal()?,
-            #[cfg(not(target_os = "macos"))]
+            #[cfg(not(any(target_os = "macos", all(test, target_os = "linux"))))]
             Self::Metal => return Err(Fault::Device("Metal needs macOS".into())),
             #[cfg(feature = "vulkan")]
             Self::Vulkan => find_vulkan(kernels)?,
@@ -118,11 +118,15 @@ fn choose(
     Ok(Box::new(std::iter::once(found)))
 }
 
-/// What to denoise on, in order.
-pub fn ladder(options: &DeviceOptions) -> Result<Ladder, Fault> {
+/// What to denoise on, in the usual order, and whether timing may change that order.
+pub fn ladder(options: &DeviceOptions) -> Result<(Ladder, bool), Fault> {
     // Whoever asks for particular Vulkan shaders wants Vulkan.
-    let apis: &[Api] = if options.kernels == Kernels::Auto { &Api::ALL } else { &[Api::Vulkan, Api::Cpu] };
-    Ok(Box::new(choose(options.device, apis, options.kernels)?.flat_map(|found| found.candidates)))
+    let is_free = options.kernels == Kernels::Auto;
+    let apis: &[Api] = if is_free { &Api::ALL } else { &[Api::Vulkan, Api::Cpu] };
+    let mut devices = choose(options.device, apis, options.kernels)?.peekable();
+    let has_rivals = options.device == Device::Auto
+        || devices.peek().is_some_and(|named| named.candidates.len() > 1 && !named.software);
+    Ok((Box::new(devices.flat_map(|found| found.candidates)), is_free && has_rivals))
 }
 
 /// What to tune on, in order. Never empty.
@@ -138,7 +142,7 @@ pub fn tensor_kernels(device: Device) -> Result<Box<dyn tensor::TensorKernels>, 
         #[cfg(feature = "cuda")]
         Device::Cuda(index) => tensor::cuda::kernels(index.unwrap_or(0)),
         #[cfg(target_os = "macos")]
-        Device::Metal => crate::backend::metal::kernels(),
+        Device::Metal => tensor::metal::kernels(),
         _ => Err(Fault::Device("it has no kernels for tuning".into())),
     }
 }
@@ -147,12 +151,14 @@ fn find_cpu(kernels: Kernels) -> Found {
     let products = if kernels == Kernels::Plain { Products::Floats } else { Products::Pairs };
     let candidate = Candidate {
         device: Device::Cpu,
-        device_name: format!("{} processor", std::env::consts::ARCH),
+        device_name: cpu::processor(),
+        driver: None,
         kernels: cpu::describe(products),
+        started: None,
         identity: None,
         open: Box::new(move |model, _| Ok(Box::new(CpuBackend::new(model, products)))),
     };
-    Found::with(candidate, "CPU", None)
+    Found::with(candidate, "CPU")
 }
 
 #[cfg(feature = "vulkan")]
@@ -168,7 +174,9 @@ fn find_vulkan(kernels: Kernels) -> Result<Vec<Found>, Fault> {
             Candidate {
                 device,
                 device_name: adapter.name.clone(),
+                driver: Some(adapter.driver.clone()),
                 kernels: flavour.to_string(),
+                started: None,
                 identity: Some(format!("{} {:08x}", adapter.identity(), vulkan::code_checksum(flavour))),
                 open: Box::new(move |model, cached| {
                     Ok(Box::new(VulkanBackend::new(&adapter, flavour, model, cached)?))
@@ -198,11 +206,13 @@ fn find_cuda() -> Result<Vec<Found>, Fault> {
         let candidate = Candidate {
             device,
             device_name: info.name.clone(),
+            driver: Some(driver.clone()),
             kernels: "tensor cores".into(),
+            started: None,
             identity: Some(format!("{} {driver} {:08x}", info.name, cuda::code_checksum())),
             open: Box::new(move |model, _| Ok(Box::new(CudaBackend::new(index, model)?))),
         };
-        let mut found = Found::with(candidate, "GPU", Some(driver));
+        let mut found = Found::with(candidate, "GPU");
         found.memory_bytes = Some(info.memory_bytes as u64);
         if let Err(fault) = info.check() {
             (found.candidates, found.limitation) = (Vec::new(), Some(fault.to_string()));
@@ -212,16 +222,20 @@ fn find_cuda() -> Result<Vec<Found>, Fault> {
     Ok(cuda::driver::devices()?.into_iter().map(describe).collect())
 }
 
-#[cfg(target_os = "macos")]
+#[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
 fn find_metal() -> Result<Vec<Found>, Fault> {
-    use crate::backend::metal;
-    let info = metal::device()?;
+    use crate::backend::metal::{self, Gpu, MetalBackend};
+    let info = Gpu::open()?.info;
     let candidate = Candidate {
         device: Device::Metal,
         device_name: info.name.clone(),
+        driver: Some(info.driver.clone()),
         kernels: "SIMD-group matrices".into(),
-        identity: Some(format!("{} {}", info.name, info.driver)),
-        open: Box::new(|model, _| metal::open(model)),
+        started: None,
+        identity: Some(format!("{} {} {:08x}", info.name, info.driver, metal::code_checksum())),
+        open: Box::new(|model, _| Ok(Box::new(MetalBackend::new(Gpu::open()?, model)?))),
     };
-    Ok(vec![Found::with(candidate, "GPU", Some(info.driver))])
+    let found = Found::with(candidate, "GPU");
+    // Elsewhere it is the tests' stand-in.
+    Ok(vec![Found { memory_bytes: Some(info.memory_bytes), software: !cfg!(target_os = "macos"), ..found }])
 }

@@ -94,6 +94,15 @@ impl Tiler {
         }
     }
 
+    /// The work of a picture's tiles within the default budget, where that of its own pixels is 1.
+    #[cfg(test)]
+    pub fn work_with_halos(&self, picture: [usize; 2], format: SampleFormat, limits: &Limits) -> f64 {
+        let area = Rect::of_size(picture[0], picture[1]);
+        let request = Request { picture, area, format, side: None, memory_bytes: limits.memory_bytes };
+        let own: f64 = self.layers.iter().map(Layer::macs_per_pixel).sum();
+        self.plan(&request, limits).unwrap().macs(&self.layers) as f64 / own / area.area() as f64
+    }
+
     /// The units that `span` touches.
     fn units(&self, span: &Range<usize>) -> Range<usize> {
         span.start / self.unit..span.end.div_ceil(self.unit)

@@ -5,7 +5,7 @@
 use super::backward::Backward;
 use crate::backend::tensor::network::{Network, Trace, embed_input};
 use crate::backend::tensor::{
-    Direction, Product, Region, Result, RowMaps, Strides, Tensor, TensorKernels, Total, Weights,
+    Direction, Product, Result, RowMaps, Strides, Tensor, TensorKernels, Total, Weights,
 };
 use crate::model::{Layer, OUTPUT_GAIN, Shape};
 
@@ -28,7 +28,7 @@ pub struct Loss<'a> {
 impl<'a> Loss<'a> {
     pub fn new(kernels: &'a dyn TensorKernels, shape: &Shape, crop: [usize; 2]) -> Result<Self> {
         let layers = shape.layers();
-        let maps = |direction| RowMaps::new(kernels, &layers, &Region::whole(&layers, crop), direction);
+        let maps = |direction| RowMaps::new(kernels, &layers, crop, direction);
         Ok(Self { forward: maps(Direction::Forward)?, backward: maps(Direction::Backward)?, kernels, layers })
     }
 
@@ -64,16 +64,13 @@ impl<'a> Loss<'a> {
         weights: &Weights,
         batch: &Batch,
         hints: &Tensor,
-        mut keep: impl FnMut(Trace),
+        keep: impl FnMut(Trace),
     ) -> Result<Tensor> {
         let pixels = self.kernels.upload(&embed_input(&batch.noisy))?;
         let (bias, pairs) = (weights.get("embed", "bias"), Strides::rows(2));
         let matrix = pairs.transposed().of(weights.get("hint", "weight"));
         let mut biases = Product::new([batch.sigmas.len(), 2, bias.len()], pairs.of(hints), matrix);
         biases.addends.push(Strides::rows(0).of(bias));
-        self.network(weights).forward(&pixels, &biases.compute(self.kernels)?, |_, trace| {
-            keep(trace);
-            Ok(())
-        })
+        self.network(weights).forward(&pixels, &biases.compute(self.kernels)?, keep)
     }
 }

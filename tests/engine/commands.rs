@@ -55,6 +55,30 @@ fn a_named_device_is_never_swapped_for_another() {
     assert!(failure(d4r("bench --device gpu"), 2).contains("vulkan[:N]"));
 }
 
+/// Only the check can notice that its kernels do nothing, so every allocation and launch before that has worked.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_cuda_driver_without_memory_pools_gets_as_far_as_the_check() {
+    for capability in [8, 9] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut compiler = Command::new("c++");
+        compiler.args([
+            "-shared",
+            "-fPIC",
+            "tests/stand_in/cuda_driver.cpp",
+            &format!("-DMAJOR={capability}"),
+        ]);
+        compiler.arg("-o").arg(folder.path().join("libcuda.so")).assert().success();
+        let mut devices = without_gpus(d4r("devices --model fast"));
+        devices.env("LD_LIBRARY_PATH", folder.path()).env("D4R_CACHE_DIR", folder.path());
+        let survey = json(devices);
+        let [card, cpu] = &survey["devices"].as_array().unwrap()[..] else { panic!("{survey}") };
+        assert!(card["notes"].to_string().contains("away from the CPU's"), "{card}");
+        assert!(card["megapixels_per_second"][0].is_null() && cpu["megapixels_per_second"][0].is_f64());
+        assert!(survey["auto"].as_str().unwrap().starts_with("cpu"), "{survey}");
+    }
+}
+
 #[test]
 #[ignore = "needs lavapipe"]
 fn auto_passes_a_software_rasteriser_by() {
@@ -94,6 +118,8 @@ fn bench_reports_figures_that_agree_with_each_other() {
         ["down.0.0", "down.1.0", "down.2.0", "down.2.1", "down.2.2", "up.1.0", "up.0.0", "finish"]
     );
     assert!(results["peak_memory_bytes"].as_u64().unwrap() > 0);
+    assert_eq!(results["version"], env!("CARGO_PKG_VERSION"));
+    assert!(results["system"].as_str().unwrap().contains(std::env::consts::OS));
     assert!(failure(d4r("bench --size 0x10"), 2).contains("3840x2160"));
 }
 

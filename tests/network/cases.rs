@@ -3,11 +3,11 @@
 use d4r::{Denoiser, Device, DeviceOptions, Error, Kernels, Model, Sample, Settings};
 use tracing::subscriber::{NoSubscriber, with_default};
 
-use crate::shapes::{self, Trial};
-use crate::support::golden;
-use crate::support::pictures::Picture;
-use crate::support::reference::Reference;
-use crate::support::weights::Weights;
+use super::shapes::{self, Trial};
+use super::support::golden;
+use super::support::pictures::Picture;
+use super::support::reference::Reference;
+use super::support::weights::Weights;
 
 /// Declares a module that runs every case on `$backend`, and ignores them by default if it `needs` something.
 macro_rules! on_backend {

@@ -1,7 +1,7 @@
 //! Shapes other than the built-in ones, each with the picture that it is tested on.
 
-use crate::support::pictures::Picture;
-use crate::support::weights::{Shape, Weights};
+use super::support::pictures::Picture;
+use super::support::weights::{Shape, Weights};
 
 pub struct Trial {
     pub weights: Weights,

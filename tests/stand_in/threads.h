@@ -2,9 +2,8 @@
 // has to wait for others, so a missing barrier gives a wrong result, and a barrier that some miss an abort.
 
 #include <setjmp.h>
-#include <sys/mman.h>
+#include <sys/types.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +17,9 @@ namespace stand_in {
 
 constexpr unsigned MEMBERS = 128, LANES = 32, STACK_BYTES = 1 << 16;
 
-static unsigned group, member;
+struct Place { unsigned x, y; };
+
+static unsigned group, member, groups_across;
 static std::function<void()> body;
 static jmp_buf host, fibres[MEMBERS];
 static unsigned groups_started, finished, idle_turns;
@@ -64,6 +65,16 @@ static const T* exchange(T value) {
     return set + member / LANES * LANES;
 }
 
+// The last lane of a team to arrive does `work` for all, on each lane's own `share`.
+template <typename T, typename Work>
+static void together(T& share, Work work) {
+    static T* shares[MEMBERS];
+    Barrier& barrier = team_barriers[member / LANES];
+    shares[member] = &share;
+    if (barrier.arrived == LANES - 1) work(shares + member / LANES * LANES);
+    barrier.wait(LANES);
+}
+
 static void fibre() {
     resume(fibres[member], host);
     for (;;) {
@@ -104,14 +115,16 @@ template <typename Args, typename... Rest, size_t... At>
 static void call(void (*kernel)(Args, Rest...), const void* args, void** buffers, std::index_sequence<At...>) {
     auto parameter = [&](auto kind, size_t at) {
         if constexpr (std::is_pointer_v<decltype(kind)>) return static_cast<decltype(kind)>(buffers[at]);
+        else if constexpr (std::is_class_v<decltype(kind)>) return Place{group % groups_across, group / groups_across};
         else return at + 1 == sizeof...(Rest) ? member : group;
     };
     kernel(*static_cast<const std::remove_reference_t<Args>*>(args), parameter(Rest{}, At)...);
 }
 
 template <typename Args, typename... Rest>
-static void launch(void (*kernel)(Args, Rest...), const void* args, void** buffers, unsigned groups) {
-    launch(groups, [=] { call(kernel, args, buffers, std::index_sequence_for<Rest...>{}); });
+static void launch(void (*kernel)(Args, Rest...), const void* args, void** buffers, Place groups) {
+    groups_across = groups.x;
+    launch(groups.x * groups.y, [=] { call(kernel, args, buffers, std::index_sequence_for<Rest...>{}); });
 }
 
 template <typename To, typename From>
@@ -122,28 +135,13 @@ static To same_bits(From from) {
     return to;
 }
 
-static size_t whole_pages(size_t bytes) { return (bytes + getpagesize() - 1) / getpagesize() * getpagesize(); }
-
 }  // namespace stand_in
 
-#define EXPORT(name)                                                                   \
-    extern "C" void launch_##name(const void* args, void** buffers, unsigned groups) { \
-        stand_in::launch(name, args, buffers, groups);                                 \
+#define EXPORT(name)                                                                                  \
+    extern "C" [[gnu::visibility("default")]]                                                         \
+    void launch_##name(const void* args, void** buffers, unsigned across, unsigned down) {            \
+        stand_in::launch(name, args, buffers, {across, down});                                        \
     }
 
-// A buffer starts full of NaNs and ends at a forbidden page, so that stray reads and writes show.
-extern "C" void* allocate(size_t bytes) {
-    size_t usable = stand_in::whole_pages(bytes);
-    char* start = (char*)mmap(nullptr, usable + getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || mprotect(start, usable, PROT_READ | PROT_WRITE)) abort();
-    memset(start, 0xff, usable);
-    return start + usable - bytes;
-}
-
-extern "C" void release(char* buffer, size_t bytes) {
-    size_t usable = stand_in::whole_pages(bytes);
-    munmap(buffer + bytes - usable, usable + getpagesize());
-}
-
-using std::exp, std::fabs, std::fmax, std::fmin, std::min, std::sqrt;
+using std::abs, std::exp, std::fabs, std::isfinite, std::max, std::fmax, std::fmin, std::min, std::sqrt;
 static float rsqrt(float x) { return 1.0f / sqrt(x); }

@@ -1,7 +1,7 @@
-// One Swin block on one window, with the embed, expand, merge or head next to it, for sm_80 and newer.
-// Each warp reads the weights for itself, through the first-level cache.
+// The fused block for sm_80 and newer.
 #pragma once
 #include "instructions.cuh"
+#include "fused/fragments.h"
 
 // Two strips share each weight that is loaded, where the registers allow it.
 constexpr int STRIPS = WIDTH <= 96 ? 2 : 1;
@@ -9,60 +9,12 @@ constexpr int RESIDENT_BLOCKS = WIDTH <= 64 ? 6 : WIDTH <= 96 ? 4 : 2;
 
 INLINE void window_barrier() { __syncthreads(); }
 
-#include "window.cuh"
-
-INLINE void add_to_stream(Window& window, const Left (&left)[STRIPS], const uint4* first) {
-    EACH(t, FRAGMENTS) {
-        Right right = load_weights(first + t * FRAGMENT_CELLS);
-        EACH(s, STRIPS) multiply_add(window.stream[s][t], left[s], right);
-    }
-}
-
-// A head's fragments are those of K, V and Q (or V alone), then those of the projection.
-template <bool POSITIONAL>
-INLINE void attend(Window& window) {
-    constexpr int PARTS = POSITIONAL ? 1 : 3, COLUMN = FRAGMENTS * FRAGMENT_CELLS;
-#pragma unroll 1
-    for (int head = 0; head < HEADS; head++) {
-        const uint4* first = pinned(window.fragment(window.layer.attention_fragments + head * (PARTS + 1) * FRAGMENTS));
-        Left queries[STRIPS], mixed[STRIPS];
-        EACH(part, PARTS) {
-            Sums sums[STRIPS] = {};
-            window.project(sums, first + part * COLUMN);
-            EACH(s, STRIPS) {
-                if (POSITIONAL || part == 1) window.share_values(head, s, sums[s]);
-                else if (part == 0) window.share_keys(head, s, sums[s]);
-                else queries[s] = window.to_queries(sums[s]);
-            }
-        }
-        window_barrier();
-        EACH(s, STRIPS) mixed[s] = POSITIONAL ? window.mix_by_position(head, s) : window.mix_by_content(head, s, queries[s]);
-        add_to_stream(window, mixed, first + PARTS * COLUMN);
-    }
-}
-
-// 32 hidden channels at a time: their fragments of fc1, then those of fc2.
-INLINE void feed_forward(Window& window) {
-#pragma unroll 1
-    for (uint part = 0; part < window.layer.hidden_fragments; part++) {
-        const uint4* first = pinned(window.fragment(window.layer.mlp_fragments + part * 2 * FRAGMENTS));
-        Sums sums[STRIPS];
-        Left hidden[STRIPS];
-        EACH(s, STRIPS) sums[s] = load_vector(window.run(window.layer.fc1_bias + part));
-        window.project(sums, first);
-        EACH(s, STRIPS) hidden[s] = gelu(to_left(sums[s]));
-        add_to_stream(window, hidden, first + FRAGMENTS * FRAGMENT_CELLS);
-    }
-}
+#include "fused/window.h"
+#include "fused/block.h"
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS, RESIDENT_BLOCKS)
 block(const __grid_constant__ Pass pass, const __grid_constant__ Layer layer, const __grid_constant__ Buffers buffers) {
     __shared__ uint4 memory[SHARED_CELLS];
     Window window{pass, layer, buffers, memory, {int(blockIdx.x), int(blockIdx.y)}};
-    window.enter();
-    window.normalise(layer.out_bias);
-    layer.positional ? attend<true>(window) : attend<false>(window);
-    window.normalise(layer.fc2_bias);
-    feed_forward(window);
-    window.leave();
+    run_block(window);
 }

@@ -14,7 +14,7 @@ constexpr int STAGES = 3;
 INLINE int group() { return threadIdx.x / 128; }
 INLINE void window_barrier() { asm volatile("bar.sync %0, 128;" :: "r"(1 + group()) : "memory"); }
 
-#include "window.cuh"
+#include "fused/window.h"
 
 constexpr int STAGE_FRAGMENTS = 4 * FRAGMENTS;
 
@@ -84,7 +84,7 @@ INLINE void feed_forward(Window& window, Ring& ring) {
 #pragma unroll 1
     for (uint part = 0; part < window.layer.hidden_fragments; part += 2) {
         Sums sums[2];
-        EACH(i, 2) sums[i] = load_vector(window.run(window.layer.fc1_bias + part + i));
+        EACH(i, 2) sums[i] = window.vector_at(window.layer.fc1_bias + part + i);
         const uint4* fragments = ring.acquire();
         warpgroup_multiply_add(sums, window.normed[0], fragments);
         Left hidden[2] = {gelu(to_left(sums[0])), gelu(to_left(sums[1]))};

@@ -1,9 +1,48 @@
-// The PTX instructions that CUDA C++ reaches only through toolkit headers. A uint holds two halves.
+// What shaders/fused needs in order to be CUDA, with no toolkit header. A uint holds two halves.
 #pragma once
-#include "interface.cuh"
+
+using uint = unsigned;
 
 #define INLINE __device__ __forceinline__
+#define CONSTANT constexpr
+#define DEVICE
+#define SHARED
+#define OWN
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+#include "fused/interface.h"
+
+struct Buffers {
+    const uint4* weights;
+    const uint4* warpgroup_weights;  // the same fragments in wgmma's order, on Hopper
+    const float4* numbers;
+    uint4* arena;
+    const void* source;
+    uint windows_across, windows_down;
+};
+
+// A thread can ask for its place anywhere, so a window need not hold it.
+#define OWN_PLACE
+INLINE int lane() { return threadIdx.x % 32; }
+INLINE uint warp_index() { return threadIdx.x / 32; }
+
+// Four 8x8 matrices, so that their rows become the columns of a right operand. In one of those, lane 4 g + t
+// holds two inputs of column g.
+INLINE uint4 as_columns(uint4 matrices, int) { return matrices; }
+
+// The next two inputs of a right operand are this many lanes on.
+constexpr int INPUT_LANES = 1;
+
+template <typename T> INLINE T read_cached(const T* place) { return __ldg(place); }
+INLINE uint4 read_once(const uint4* cell) { return __ldcs(cell); }
+INLINE void write_once(uint4* cell, uint4 value) { __stcs(cell, value); }
+INLINE float saturate_unit(float x) { return __saturatef(x); }
+
+// Over the four lanes that share a row.
+INLINE float row_total(float share) {
+    share += __shfl_xor_sync(~0u, share, 1);
+    return share + __shfl_xor_sync(~0u, share, 2);
+}
 
 INLINE uint pack(float low, float high) {
     uint halves;
@@ -42,8 +81,8 @@ INLINE uint gelu(uint x) {
     return x;
 }
 
-// Transposes the 8x8 matrix of which each lane holds two halves.
-INLINE uint transposed(uint halves) {
+// An 8x8 matrix, so that its rows become those of a right operand.
+INLINE uint as_rows(uint halves) {
     asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(halves));
     return halves;
 }

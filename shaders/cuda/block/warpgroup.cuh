@@ -1,6 +1,7 @@
 // Hopper's instructions: products by four warps together, and bulk copies into shared memory.
 #pragma once
-#include "fragments.cuh"
+#include "instructions.cuh"
+#include "fused/fragments.h"
 
 INLINE uint shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 

@@ -58,6 +58,15 @@ impl CpuBackend {
     }
 }
 
+/// The processor's own name, where it tells one.
+pub fn processor() -> String {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(brand) = raw_cpuid::CpuId::new().get_processor_brand_string() {
+        return brand.as_str().to_owned();
+    }
+    format!("{} processor", std::env::consts::ARCH)
+}
+
 /// The instruction set and thread count that the kernels will use, such as `AVX2, 16 threads`.
 pub fn describe(wanted: Products) -> String {
     let (kernels, threads) = (kernels::fastest(), rayon::current_num_threads());

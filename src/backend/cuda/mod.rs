@@ -17,12 +17,10 @@ pub use kernels::code_checksum;
 use network::Network;
 use slot::Slot;
 
-/// As in `shaders/cuda/block_finish.cu`: four warps, each with 8 x 256 products of 16x8x16.
-const CEILING_BLOCK_MACS: f64 = (4 * 8 * 256 * 16 * 8 * 16) as f64;
-
 pub struct CudaBackend {
     slots: Vec<Slot>,
-    arena: CudaSlice<u8>,
+    /// Not an empty buffer at first: a driver without memory pools refuses to make one.
+    arena: Option<CudaSlice<u8>>,
     sizes: Sizes,
     network: Network,
 }
@@ -30,7 +28,7 @@ pub struct CudaBackend {
 impl CudaBackend {
     pub fn new(index: usize, model: &Model) -> Result<Self, Fault> {
         let network = Network::new(Gpu::open(index)?, model)?;
-        Ok(Self { slots: Vec::new(), arena: network.gpu.stream.null()?, sizes: Sizes::default(), network })
+        Ok(Self { slots: Vec::new(), arena: None, sizes: Sizes::default(), network })
     }
 
     fn reserve(&mut self, sizes: Sizes) -> Result<(), Fault> {
@@ -39,8 +37,8 @@ impl CudaBackend {
             self.abandon();
             let stream = &self.network.gpu.stream;
             // The old arena goes first, or both would count against the budget.
-            self.arena = stream.null()?;
-            self.arena = stream.alloc_zeros(sizes.arena)?;
+            self.arena = None;
+            self.arena = Some(stream.alloc_zeros(sizes.arena)?);
             self.slots =
                 (0..sizes.slots).map(|_| Slot::new(&self.network, sizes)).collect::<Result<_, _>>()?;
             self.sizes = sizes;
@@ -55,7 +53,8 @@ impl Slots for CudaBackend {
     }
 
     fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.slots[slot].start(&self.network, &mut self.arena, run, format, tile)
+        let arena = self.arena.as_mut().expect("it is made with the slots");
+        self.slots[slot].start(&self.network, arena, run, format, tile)
     }
 
     fn finish(
@@ -91,7 +90,7 @@ impl Backend for CudaBackend {
         let Network { gpu: Gpu { stream, .. }, ceiling, weights, .. } = &self.network;
         let (start, end, mut sink) =
             (slot::clock(stream)?, slot::clock(stream)?, stream.alloc_zeros::<u32>(1)?);
-        fused::peak_rate(CEILING_BLOCK_MACS, |blocks| {
+        fused::peak_rate(fused::CEILING_GROUP_MACS, |blocks| {
             start.record(stream)?;
             // SAFETY: these are the kernel's parameters, and it reads only the first two fragments of weights.
             unsafe {

@@ -10,21 +10,10 @@ use super::kernels::{Choice, Kernel};
 use super::packing;
 use crate::Model;
 use crate::backend::Fault;
-use crate::backend::fused::{FRAGMENT, FinishArguments, Offsets, Packed, PassArguments};
-use crate::model::{Layer, LayerKind};
+use crate::backend::fused::{FinishArguments, LayerArguments, Offsets, Packed, PassArguments};
+use crate::model::Layer;
 
-/// `Layer` in `shaders/cuda/block/interface.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LayerArguments {
-    parent_fragments: u32,
-    hidden_fragments: u32,
-    switches: [u32; 6],
-    fragments: [u32; 3],
-    runs: [u32; 6],
-}
-
-/// `Buffers` in the same file.
+/// `Buffers` in `shaders/cuda/block/instructions.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct BufferArguments {
@@ -41,18 +30,6 @@ unsafe impl DeviceRepr for PassArguments {}
 // SAFETY: as above.
 unsafe impl DeviceRepr for FinishArguments {}
 
-impl LayerArguments {
-    fn new(kind: LayerKind, offsets: &Offsets) -> Self {
-        Self {
-            parent_fragments: (kind.parent_width().unwrap_or(0) / FRAGMENT) as u32,
-            hidden_fragments: (kind.hidden / FRAGMENT) as u32,
-            switches: crate::backend::fused::switches(kind),
-            fragments: offsets.sections.fragments,
-            runs: offsets.sections.runs,
-        }
-    }
-}
-
 pub struct Step {
     pub layer: Layer,
     pub offsets: Offsets,
@@ -66,8 +43,8 @@ pub struct Network {
     pub finish: Kernel,
     pub ceiling: Kernel,
     pub weights: CudaSlice<u16>,
-    /// Empty unless a layer runs on the Hopper kernel.
-    warpgroup_weights: CudaSlice<u16>,
+    /// If a layer runs on the Hopper kernel.
+    warpgroup_weights: Option<CudaSlice<u16>>,
     pub numbers: CudaSlice<f32>,
 }
 
@@ -83,9 +60,9 @@ impl Network {
         let upload =
             |packed: &Packed| gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.fragments));
         let warpgroup_weights = if choices.iter().any(|choice| choice.hopper) {
-            upload(&Packed::new(model, &packing::warpgroup_order()))?
+            Some(upload(&Packed::new(model, &packing::warpgroup_order()))?)
         } else {
-            gpu.stream.null()?
+            None
         };
         let steps = layers.into_iter().zip(&packed.offsets).map(|(layer, &offsets)| Step {
             arguments: LayerArguments::new(layer.kind, &offsets),
@@ -108,7 +85,7 @@ impl Network {
         let stream = &self.gpu.stream;
         let addresses = [
             self.weights.device_ptr(stream).0,
-            self.warpgroup_weights.device_ptr(stream).0,
+            self.warpgroup_weights.as_ref().map_or(0, |weights| weights.device_ptr(stream).0),
             self.numbers.device_ptr(stream).0,
             arena.device_ptr(stream).0,
             source.device_ptr(stream).0,

@@ -1,8 +1,8 @@
-//! The arguments of the fused kernels, laid out as the GLSL and the CUDA C++ declare them.
+//! The arguments of the fused kernels, laid out as `shaders/vulkan` and `shaders/fused` declare them.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::packing::Offsets;
+use super::packing::{FRAGMENT, Offsets};
 use crate::backend::{FeatureMap, Pass, Rect, Run, SampleFormat, Tile};
 use crate::model::{Attention, Entry, Exit, Layer, LayerKind, OUTPUT_GAIN, WINDOW};
 
@@ -83,6 +83,29 @@ impl PassArguments {
     pub fn skipping(mut self, rows: usize) -> Self {
         self.origin[1] += (rows * WINDOW) as i32;
         self
+    }
+}
+
+/// What Vulkan's shaders are told when they are compiled, and the others when they run.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct LayerArguments {
+    parent_fragments: u32,
+    hidden_fragments: u32,
+    switches: [u32; 6],
+    fragments: [u32; 3],
+    runs: [u32; 6],
+}
+
+impl LayerArguments {
+    pub fn new(kind: LayerKind, offsets: &Offsets) -> Self {
+        Self {
+            parent_fragments: (kind.parent_width().unwrap_or(0) / FRAGMENT) as u32,
+            hidden_fragments: (kind.hidden / FRAGMENT) as u32,
+            switches: switches(kind),
+            fragments: offsets.sections.fragments,
+            runs: offsets.sections.runs,
+        }
     }
 }
 

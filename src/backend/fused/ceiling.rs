@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::backend::Fault;
 
+/// As in `shaders/fused/ceiling.h`: four warps, each with 8 x 256 products of 16x8x16.
+pub const CEILING_GROUP_MACS: f64 = (4 * 8 * 256 * 16 * 8 * 16) as f64;
+
 const LAUNCH: Duration = Duration::from_millis(5);
 /// An idle GPU needs about this long to raise its clock.
 const TOTAL: Duration = Duration::from_millis(300);

@@ -1,26 +1,24 @@
 //! One small trait of tensor kernels for the CPU, CUDA and Metal, and the network written with it.
 //!
 //! This is the unfused path: it keeps every intermediate value, as the backward pass needs.
-//! Metal also denoises with it.
 
-#[cfg(any(target_os = "macos", test))]
-pub mod backend;
-#[cfg(feature = "tune")]
 pub mod cpu;
-#[cfg(all(feature = "tune", feature = "cuda"))]
+#[cfg(feature = "cuda")]
 pub mod cuda;
 mod memory;
+#[cfg(target_os = "macos")]
+pub mod metal;
 pub mod network;
 mod operands;
 mod row_maps;
 pub mod shaders;
-#[cfg(all(test, feature = "tune"))]
+#[cfg(test)]
 pub mod tests;
 mod weights;
 
 pub use memory::{Pool, Tensor};
 pub use operands::{AdamState, AdamStep, Draw, Norm, Product, RowMap, Storage, Strides, Total, View};
-pub use row_maps::{Direction, Region, RowMaps};
+pub use row_maps::{Direction, RowMaps};
 pub use weights::Weights;
 
 pub type Result<T> = std::result::Result<T, super::Fault>;

@@ -106,12 +106,12 @@ pub fn embed_input(samples: &[f32]) -> Vec<f32> {
 
 impl Network<'_> {
     /// Takes pixels from [`embed_input`], and the embed's bias for each picture. Gives the sums
-    /// of the head's values. `after_layer` gets each layer's index and trace.
+    /// of the head's values. `after_layer` gets each layer's trace.
     pub fn forward(
         &self,
         pixels: &Tensor,
         embed_bias: &Tensor,
-        mut after_layer: impl FnMut(usize, Trace) -> Result<()>,
+        mut after_layer: impl FnMut(Trace),
     ) -> Result<Tensor> {
         let Self { kernels, maps, .. } = *self;
         let mut skips = Vec::new();
@@ -140,7 +140,7 @@ impl Network<'_> {
                     (self.linear(&format!("merge.{level}"), &children, 4 * kind.width, None)?, Some(children))
                 }
             };
-            after_layer(index, Trace { entry, attention, mlp, exit })?;
+            after_layer(Trace { entry, attention, mlp, exit });
         }
         kernels.gather(&maps.head, &x, 3, None)
     }

@@ -1,7 +1,4 @@
-//! Every movement of rows in the network, worked out once for a picture or a tile.
-//!
-//! All layers of a level hold the same rectangle of tokens: what the level's first layer reads. In
-//! a tile, later layers have fewer windows, and nothing depends on the tokens that those leave out.
+//! Every movement of rows in the network, worked out once for a size of picture.
 
 use super::{Result, RowMap, TensorKernels};
 use crate::backend::{Rect, mirror};
@@ -11,27 +8,6 @@ use crate::model::{Layer, WINDOW, WINDOW_TOKENS};
 const PATCH: usize = 4;
 /// Offsets from a query to a key, along one axis.
 const OFFSETS: usize = 2 * WINDOW - 1;
-
-/// The part of a picture to compute; the fields mean what they do in a tile of a plan.
-pub struct Region {
-    pub picture: [usize; 2],
-    pub source: Rect,
-    pub target: Rect,
-    /// The windows of each layer.
-    pub windows: Vec<Rect>,
-}
-
-impl Region {
-    pub fn whole(layers: &[Layer], picture: [usize; 2]) -> Self {
-        let windows = |layer: &Layer| {
-            let [across, down] =
-                grid(layers, picture, layer).map(|side| (side + layer.shift).div_ceil(WINDOW));
-            Rect::of_size(across, down)
-        };
-        let all = Rect::of_size(picture[0], picture[1]);
-        Self { picture, source: all, target: all, windows: layers.iter().map(windows).collect() }
-    }
-}
 
 fn grid(layers: &[Layer], picture: [usize; 2], layer: &Layer) -> [usize; 2] {
     let levels = layers.iter().map(|layer| layer.level + 1).max().unwrap_or(1);
@@ -46,9 +22,9 @@ pub enum Direction {
 }
 
 pub struct RowMaps {
-    /// Source pixels to each token's 4x4.
+    /// Pixels to each token's 4x4.
     pub embed: RowMap,
-    /// Each token's 4x4 pixels to the target's.
+    /// Each token's 4x4 pixels to the picture's.
     pub head: RowMap,
     /// A head's position parameters to its [query, key] table.
     pub table: RowMap,
@@ -66,18 +42,20 @@ impl RowMaps {
     pub fn new(
         kernels: &dyn TensorKernels,
         layers: &[Layer],
-        region: &Region,
+        picture: [usize; 2],
         direction: Direction,
     ) -> Result<Self> {
         let map = |cut: Cut, way: Direction| cut.into_map(kernels, way == direction);
         let (cut_out, put_back) = (Direction::Forward, Direction::Backward);
         let mut areas = Vec::new();
         let (mut into_windows, mut from_windows) = (Vec::new(), Vec::new());
-        for (layer, &windows) in layers.iter().zip(&region.windows) {
-            let grid = grid(layers, region.picture, layer);
+        for layer in layers {
+            let grid = grid(layers, picture, layer);
+            let [across, down] = grid.map(|side| (side + layer.shift).div_ceil(WINDOW));
+            let windows = Rect::of_size(across, down);
             let tokens = || squares(windows, WINDOW, WINDOW, layer.shift);
             if layer.level == areas.len() {
-                areas.push(bounds(tokens().map(|token| reflect(token, grid))));
+                areas.push(Rect::of_size(grid[0], grid[1]));
             }
             let area = areas[layer.level];
             into_windows.push(map(Cut::new(area, tokens().map(|token| reflect(token, grid))), cut_out)?);
@@ -89,6 +67,7 @@ impl RowMaps {
                 .map(|pair| map(Cut::new(pair[0], squares(pair[1], 2, 2, 0)), way))
                 .collect::<Result<_>>()
         };
+        let pixels = Rect::of_size(picture[0], picture[1]);
         let patches = || squares(areas[0], PATCH, 2, 1);
         let offsets = (0..WINDOW_TOKENS * WINDOW_TOKENS).map(|at| {
             let (query, key) = (at / WINDOW_TOKENS, at % WINDOW_TOKENS);
@@ -96,11 +75,8 @@ impl RowMaps {
                 .map(|(q, k)| (q + WINDOW - 1 - k) as isize)
         });
         Ok(Self {
-            embed: map(
-                Cut::new(region.source, patches().map(|pixel| reflect(pixel, region.picture))),
-                cut_out,
-            )?,
-            head: map(Cut::new(region.target, patches()), put_back)?,
+            embed: map(Cut::new(pixels, patches().map(|pixel| reflect(pixel, picture))), cut_out)?,
+            head: map(Cut::new(pixels, patches()), put_back)?,
             table: map(Cut::new(Rect::of_size(OFFSETS, OFFSETS), offsets), cut_out)?,
             merge: between_levels(cut_out)?,
             expand: between_levels(put_back)?,
@@ -123,15 +99,6 @@ fn squares(cells: Rect, side: usize, step: usize, shift: usize) -> impl Iterator
 fn reflect(point: Point, size: [usize; 2]) -> Point {
     let inside = |axis: usize| (0..size[axis] as isize).contains(&point[axis]);
     [0, 1].map(|axis| if inside(axis) { point[axis] } else { mirror(point[axis], size[axis]) as isize })
-}
-
-fn bounds(points: impl Iterator<Item = Point>) -> Rect {
-    let [x, y, right, bottom] = points
-        .map(|point| point.map(|at| at as usize))
-        .fold([usize::MAX, usize::MAX, 0, 0], |[x, y, r, b], [i, j]| {
-            [x.min(i), y.min(j), r.max(i), b.max(j)]
-        });
-    Rect { x, y, width: right + 1 - x, height: bottom + 1 - y }
 }
 
 /// Links the places of an area with a list of points. A point outside the area has no link.

@@ -34,7 +34,7 @@ pub const KERNELS: [&str; 13] = [
 /// All the kernels as one Metal library.
 #[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
 pub const METAL_SOURCE: &str = concat!(
-    include_str!("../../../shaders/metal/prelude.metal"),
+    include_str!("../../../shaders/metal/tensor.metal"),
     include_str!("../../../shaders/tensor/common.h"),
     include_str!("../../../shaders/metal/fragment_sums.metal"),
     include_str!("../../../shaders/tensor/values.h"),

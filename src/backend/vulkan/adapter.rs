@@ -17,7 +17,6 @@ pub struct Adapter {
     pub index: usize,
     pub name: String,
     pub driver: String,
-    /// The largest heap on the device.
     pub memory_bytes: u64,
 }
 
@@ -28,6 +27,15 @@ pub fn adapters() -> Result<Vec<Adapter>, Fault> {
 
 fn text<E>(name: Result<&CStr, E>) -> String {
     name.map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+/// An integrated GPU's own heap may be a mere 256 MiB, set aside from the same memory as its other heaps.
+fn usable_memory(kind: vk::PhysicalDeviceType, heaps: &[vk::MemoryHeap]) -> u64 {
+    if kind == vk::PhysicalDeviceType::INTEGRATED_GPU {
+        return heaps.iter().map(|heap| heap.size).sum();
+    }
+    let local = heaps.iter().filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    local.map(|heap| heap.size).max().unwrap_or(0)
 }
 
 impl Adapter {
@@ -46,8 +54,6 @@ impl Adapter {
                 instance.raw.enumerate_device_extension_properties(raw)?,
             )
         };
-        let heaps = memory.memory_heaps_as_slice().iter();
-        let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let mut adapter = Self {
             instance: Arc::clone(instance),
             raw,
@@ -56,9 +62,11 @@ impl Adapter {
             index,
             name: text(properties.device_name_as_c_str()),
             driver: format!("version {:#x}", properties.driver_version),
-            memory_bytes: local.map(|heap| heap.size).max().unwrap_or(0),
+            memory_bytes: usable_memory(properties.device_type, memory.memory_heaps_as_slice()),
         };
-        if properties.api_version >= vk::API_VERSION_1_2 {
+        if properties.api_version >= vk::API_VERSION_1_2
+            || adapter.has_extension(ash::khr::driver_properties::NAME)
+        {
             let driver: vk::PhysicalDeviceDriverProperties = adapter.query_properties();
             adapter.driver =
                 format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()));
@@ -114,5 +122,37 @@ impl Adapter {
         let vk::PhysicalDeviceProperties { device_id, driver_version, pipeline_cache_uuid, .. } =
             self.properties;
         format!("{} {} {device_id:x} {driver_version:x} {pipeline_cache_uuid:x?}", self.name, self.driver)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use vk::PhysicalDeviceType as Type;
+
+    use super::*;
+    use crate::Model;
+    use crate::backend::{SampleFormat, fused};
+    use crate::engine::Tiler;
+
+    /// Sizes are in MiB.
+    fn memory(kind: Type, local: &[u64], host: u64) -> u64 {
+        let heap = |flags, size: u64| vk::MemoryHeap { size: size << 20, flags };
+        let local = local.iter().map(|&size| heap(vk::MemoryHeapFlags::DEVICE_LOCAL, size));
+        usable_memory(kind, &Vec::from_iter(local.chain([heap(vk::MemoryHeapFlags::empty(), host)])))
+    }
+
+    #[test]
+    fn an_apu_with_a_small_heap_of_its_own_gets_large_tiles() {
+        let best = Tiler::new(Model::built_in("best").unwrap().shape());
+        for own in [256, 512] {
+            let limits = fused::limits(memory(Type::INTEGRATED_GPU, &[own], 3800), usize::MAX);
+            let work = best.work_with_halos([6000, 4000], SampleFormat::U8, &limits);
+            assert!(work < 1.25, "{work} times the work");
+        }
+    }
+
+    #[test]
+    fn a_card_counts_neither_the_hosts_memory_nor_its_window_onto_its_own() {
+        assert_eq!(memory(Type::DISCRETE_GPU, &[2048, 256], 16_000), 2 << 30);
     }
 }

@@ -12,6 +12,8 @@ const VENDOR_INTEL: u32 = 0x8086;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flavour {
     pub(super) uses_matrices: bool,
+    /// Plain shaders multiply by the weights in f16, two values an instruction.
+    pub(super) uses_halves: bool,
     /// M, N and K.
     pub(super) matrix: [u32; 3],
     /// The invocations that share a strip of tokens: with cooperative matrices, a subgroup.
@@ -26,7 +28,7 @@ pub struct Flavour {
 impl fmt::Display for Flavour {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.uses_matrices {
-            return f.write_str("plain shaders");
+            return f.write_str(if self.uses_halves { "plain shaders, packed f16" } else { "plain shaders" });
         }
         let [m, n, k] = self.matrix;
         let layout = if self.same_layout { ", NVIDIA's layout" } else { "" };
@@ -34,7 +36,7 @@ impl fmt::Display for Flavour {
     }
 }
 
-/// What a device offers, fastest first, and why it offers nothing faster.
+/// What a device offers, likely to be fastest first, and why it offers nothing faster.
 pub struct Offer {
     pub flavours: Vec<Flavour>,
     pub missing: Option<&'static str>,
@@ -46,19 +48,36 @@ impl Adapter {
         if self.properties.api_version < vk::API_VERSION_1_1 {
             return Offer { flavours: Vec::new(), missing: Some("Vulkan 1.1 is needed") };
         }
+        if is_old_moltenvk(&self.driver) {
+            return Offer { flavours: Vec::new(), missing: Some("MoltenVK 1.3.0 is needed") };
+        }
         let rolled = self.is_software();
-        let plain =
-            Flavour { uses_matrices: false, matrix: [16; 3], team_size: 32, same_layout: false, rolled };
-        let nvidia = vendor_tuning && self.properties.vendor_id == VENDOR_NVIDIA;
-        let (flavours, missing) = match matrices.then(|| self.matrix_flavour(plain)) {
-            Some(Ok(khr)) if nvidia && khr.matrix == [16; 3] => {
-                (vec![Flavour { same_layout: true, ..khr }, khr, plain], None)
-            }
-            Some(Ok(khr)) => (vec![khr, plain], None),
-            Some(Err(reason)) => (vec![plain], Some(reason)),
-            None => (vec![plain], None),
+        let plain = Flavour {
+            uses_matrices: false,
+            uses_halves: false,
+            matrix: [16; 3],
+            team_size: 32,
+            same_layout: false,
+            rolled,
         };
+        let nvidia = vendor_tuning && self.properties.vendor_id == VENDOR_NVIDIA;
+        let (mut flavours, missing) = match matrices.then(|| self.matrix_flavour(plain)) {
+            Some(Ok(khr)) if nvidia && khr.matrix == [16; 3] => {
+                (vec![Flavour { same_layout: true, ..khr }, khr], None)
+            }
+            Some(Ok(khr)) => (vec![khr], None),
+            Some(Err(reason)) => (Vec::new(), Some(reason)),
+            None => (Vec::new(), None),
+        };
+        flavours.extend(self.has_halves().then_some(Flavour { uses_halves: true, ..plain }));
+        flavours.push(plain);
         Offer { flavours, missing }
+    }
+
+    fn has_halves(&self) -> bool {
+        (self.properties.api_version >= vk::API_VERSION_1_2
+            || self.has_extension(khr::shader_float16_int8::NAME))
+            && self.query_features::<vk::PhysicalDeviceShaderFloat16Int8Features>().shader_float16 == vk::TRUE
     }
 
     fn matrix_flavour(&self, plain: Flavour) -> Result<Flavour, &'static str> {
@@ -106,6 +125,11 @@ impl Adapter {
     }
 }
 
+/// `driver` is a name and a version, as [`Adapter::driver`] has them.
+fn is_old_moltenvk(driver: &str) -> bool {
+    ["MoltenVK 1.0.", "MoltenVK 1.1.", "MoltenVK 1.2."].iter().any(|old| driver.starts_with(old))
+}
+
 /// The largest shape with f16 operands that comes with both f32 sums and, for stores, f16 ones.
 fn best_shape(shapes: &[vk::CooperativeMatrixPropertiesKHR]) -> Option<[u32; 3]> {
     use vk::ComponentTypeKHR as Type;
@@ -143,6 +167,12 @@ mod tests {
 
     fn both(sides: [u32; 3]) -> [vk::CooperativeMatrixPropertiesKHR<'static>; 2] {
         [Type::FLOAT16, Type::FLOAT32].map(|sums| shape(sides, Type::FLOAT16, sums))
+    }
+
+    #[test]
+    fn moltenvk_before_1_3_is_refused() {
+        let drivers = ["MoltenVK 1.2.11", "MoltenVK 1.3.0", "MoltenVK 1.10.0", "radv Mesa 21.2.6"];
+        assert_eq!(drivers.map(is_old_moltenvk), [true, false, false, false]);
     }
 
     #[test]

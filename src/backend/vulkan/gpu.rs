@@ -43,6 +43,7 @@ impl Gpu {
             .compute_full_subgroups(true)
             .maintenance4(true);
         let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+        let mut halves = vk::PhysicalDeviceShaderFloat16Int8Features::default().shader_float16(true);
         let mut extensions = Vec::new();
         let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
         if adapter.has_extension(khr::portability_subset::NAME) {
@@ -51,6 +52,10 @@ impl Gpu {
         if flavour.uses_matrices {
             extensions.push(khr::cooperative_matrix::NAME.as_ptr());
             info = info.push_next(&mut v12).push_next(&mut v13).push_next(&mut matrices);
+        } else if flavour.uses_halves {
+            let name = khr::shader_float16_int8::NAME;
+            extensions.extend(adapter.has_extension(name).then_some(name.as_ptr()));
+            info = info.push_next(&mut halves);
         }
         // SAFETY: the flavour was offered, so these features exist. The allocator is dropped first.
         unsafe {

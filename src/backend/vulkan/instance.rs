@@ -1,5 +1,6 @@
 //! The Vulkan loader and instance.
 
+use std::env::consts::OS;
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
 
@@ -104,12 +105,20 @@ impl Drop for Instance {
 }
 
 fn load() -> Result<ash::Entry, Fault> {
-    // SAFETY: this runs the system's Vulkan loader, which has to be trusted.
-    let entry = unsafe { ash::Entry::load() };
-    #[cfg(target_os = "macos")]
-    // SAFETY: as above. MoltenVK also works without a loader.
-    let entry = entry.or_else(|_| unsafe { ash::Entry::load_from("libMoltenVK.dylib") });
-    entry.map_err(|_| Fault::Device("no Vulkan loader is installed".into()))
+    // SAFETY: this runs the system's Vulkan loader or MoltenVK, which have to be trusted.
+    let entry = unsafe {
+        let elsewhere = || other_loaders(OS).iter().find_map(|path| ash::Entry::load_from(path).ok());
+        ash::Entry::load().ok().or_else(elsewhere)
+    };
+    entry.ok_or_else(|| Fault::Device("no Vulkan loader is installed".into()))
+}
+
+/// macOS does not search the folders of Homebrew and the Vulkan SDK. MoltenVK also works without a loader.
+fn other_loaders(system: &str) -> Vec<String> {
+    let folders: &[&str] =
+        if system == "macos" { &["", "/opt/homebrew/lib/", "/usr/local/lib/"] } else { &[] };
+    let paths = |name| folders.iter().map(move |folder| format!("{folder}{name}"));
+    ["libvulkan.1.dylib", "libMoltenVK.dylib"].into_iter().flat_map(paths).collect()
 }
 
 pub fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
@@ -140,5 +149,23 @@ impl From<vk::Result> for Fault {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => Self::Device("no Vulkan driver is installed".into()),
             other => Self::Device(format!("the Vulkan driver answered {other:?}")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mac_finds_homebrews_loader_or_else_moltenvk_alone() {
+        let found =
+            |installed: &[&str]| other_loaders("macos").into_iter().find(|path| installed.contains(&&**path));
+        for folder in ["/opt/homebrew/lib", "/usr/local/lib"] {
+            let [loader, driver] =
+                ["libvulkan.1", "libMoltenVK"].map(|name| format!("{folder}/{name}.dylib"));
+            assert_eq!(found(&[&driver, &loader]).as_ref(), Some(&loader));
+            assert_eq!(found(&[&driver]).as_ref(), Some(&driver));
+        }
+        assert!(other_loaders("linux").is_empty());
     }
 }

@@ -31,11 +31,14 @@ impl Shader {
         match (self, flavour.uses_matrices) {
             (Self::Block, true) if flavour.rolled => built!("block_matrix_rolled"),
             (Self::Block, true) => built!("block_matrix"),
+            (Self::Block, false) if flavour.uses_halves && flavour.rolled => built!("block_halves_rolled"),
+            (Self::Block, false) if flavour.uses_halves => built!("block_halves"),
             (Self::Block, false) if flavour.rolled => built!("block_plain_rolled"),
             (Self::Block, false) => built!("block_plain"),
             (Self::Repack, _) => built!("repack"),
             (Self::Finish, _) => built!("finish"),
             (Self::Ceiling, true) => built!("ceiling_matrix"),
+            (Self::Ceiling, false) if flavour.uses_halves => built!("ceiling_halves"),
             (Self::Ceiling, false) => built!("ceiling_plain"),
         }
     }

@@ -1,4 +1,4 @@
-//! The matrix shapes of other vendors, on lavapipe, which multiplies them without advertising them.
+//! What lavapipe runs only when told to: other vendors' matrix shapes, and the shaders for a device without f16.
 
 use safetensors::SafeTensors;
 
@@ -19,16 +19,27 @@ fn small_model() -> Model {
     Model::from_bytes("small", safetensors::serialize(tensors, Some(metadata)).unwrap()).unwrap()
 }
 
-fn check_shape(matrix: [u32; 3], same_layout: bool) {
-    // The validation layer would rightly object to these shapes.
+/// `choose` gets what lavapipe offers.
+fn check(choose: impl Fn(&[Flavour]) -> Flavour) {
+    // The validation layer would rightly object to shapes that are not advertised.
     let adapters = Adapter::list(&Instance::with_validation(false).unwrap()).unwrap();
     let adapter = adapters.iter().find(|adapter| adapter.name.contains("llvmpipe")).expect("no lavapipe");
-    let flavour = adapter.offer(true, false).flavours[0];
-    assert!(flavour.uses_matrices, "this lavapipe has no cooperative matrices");
-    let model = small_model();
-    let mut backend =
-        VulkanBackend::new(adapter, Flavour { matrix, same_layout, ..flavour }, &model, &[]).unwrap();
+    let (flavour, model) = (choose(&adapter.offer(true, false).flavours), small_model());
+    let mut backend = VulkanBackend::new(adapter, flavour, &model, &[]).unwrap();
     assert_eq!(compare_with_cpu(&mut backend, &model), Ok(None));
+}
+
+fn check_shape(matrix: [u32; 3], same_layout: bool) {
+    check(|offered| {
+        assert!(offered[0].uses_matrices, "this lavapipe has no cooperative matrices");
+        Flavour { matrix, same_layout, ..offered[0] }
+    });
+}
+
+#[test]
+#[ignore = "needs lavapipe"]
+fn plain_shaders_in_f32() {
+    check(|offered| *offered.iter().find(|flavour| flavour.to_string() == "plain shaders").unwrap());
 }
 
 #[test]

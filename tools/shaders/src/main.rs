@@ -10,15 +10,18 @@ use shaderc::{
 };
 
 /// The module's name, its source, its macros and the Vulkan version that it may use.
-const BUILDS: [(&str, &str, &[&str], EnvVersion); 8] = [
+const BUILDS: [(&str, &str, &[&str], EnvVersion); 11] = [
     ("block_matrix", "block.comp", &[], EnvVersion::Vulkan1_3),
     ("block_matrix_rolled", "block.comp", &["ROLLED"], EnvVersion::Vulkan1_3),
     ("block_plain", "block.comp", &["PLAIN"], EnvVersion::Vulkan1_1),
     ("block_plain_rolled", "block.comp", &["PLAIN", "ROLLED"], EnvVersion::Vulkan1_1),
+    ("block_halves", "block.comp", &["PLAIN", "HALVES"], EnvVersion::Vulkan1_1),
+    ("block_halves_rolled", "block.comp", &["PLAIN", "HALVES", "ROLLED"], EnvVersion::Vulkan1_1),
     ("repack", "repack.comp", &[], EnvVersion::Vulkan1_3),
     ("finish", "finish.comp", &[], EnvVersion::Vulkan1_1),
     ("ceiling_matrix", "ceiling.comp", &[], EnvVersion::Vulkan1_3),
     ("ceiling_plain", "ceiling.comp", &["PLAIN"], EnvVersion::Vulkan1_1),
+    ("ceiling_halves", "ceiling.comp", &["PLAIN", "HALVES"], EnvVersion::Vulkan1_1),
 ];
 
 fn compile(

@@ -1,24 +1,21 @@
-//! Runs the real CUDA and Metal source on the CPU, compiled as C++ against `tests/stand_in`.
+//! The tensor kernels' CUDA and Metal source, on the stand-in.
 
-use std::ffi::c_void;
-use std::process::Command;
-use std::sync::{LazyLock, Mutex};
-
-use libloading::Library;
+use std::sync::LazyLock;
 
 use super::BoxedKernels;
 use crate::backend::Fault;
+use crate::backend::stand_in::{Buffer, Compiled};
 use crate::backend::tensor::Result;
 use crate::backend::tensor::shaders::{Arguments, KERNELS, Launcher, METAL_SOURCE, Shaders};
 
 pub fn cuda() -> BoxedKernels {
     static COMPILED: LazyLock<Compiled> =
-        LazyLock::new(|| Compiled::new("#include \"cuda.h\"\n#include \"cuda/tensor.cu\"\n"));
+        LazyLock::new(|| Compiled::new("#include \"cuda.h\"\n#include \"cuda/tensor.cu\"\n", &KERNELS));
     Box::new(Shaders::new(StandIn { compiled: &COMPILED, flaw: None }))
 }
 
 pub fn metal(flaw: Option<Flaw>) -> BoxedKernels {
-    static COMPILED: LazyLock<Compiled> = LazyLock::new(|| Compiled::new(METAL_SOURCE));
+    static COMPILED: LazyLock<Compiled> = LazyLock::new(|| Compiled::new(METAL_SOURCE, &KERNELS));
     Box::new(Shaders::new(StandIn { compiled: &COMPILED, flaw }))
 }
 
@@ -36,53 +33,6 @@ struct StandIn {
     flaw: Option<Flaw>,
 }
 
-struct Compiled {
-    library: Library,
-    /// The stand-in runs one launch at a time.
-    busy: Mutex<()>,
-}
-
-impl Compiled {
-    fn new(source: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let (input, output) = (folder.path().join("kernels.cpp"), folder.path().join("kernels.so"));
-        std::fs::write(&input, source.to_owned() + &KERNELS.map(|name| format!("EXPORT({name})\n")).concat())
-            .unwrap();
-        let status = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()))
-            .args(["-std=c++17", "-O2", "-shared", "-fPIC", "-fno-strict-aliasing", "-Wno-attributes"])
-            // Both of these forbid a longjmp to another stack.
-            .args(["-U_FORTIFY_SOURCE", "-fcf-protection=none"])
-            .args(["-Itests/stand_in", "-Ishaders", "-o"])
-            .args([&output, &input])
-            .status()
-            .expect("the stand-in needs a C++ compiler");
-        assert!(status.success(), "the kernels do not compile as C++");
-        // SAFETY: the library was just built from this repository's source.
-        Self { library: unsafe { Library::new(output) }.unwrap(), busy: Mutex::new(()) }
-    }
-}
-
-struct Buffer {
-    compiled: &'static Compiled,
-    start: *mut u32,
-    len: usize,
-}
-
-// SAFETY: a buffer owns its memory.
-unsafe impl Send for Buffer {}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        // SAFETY: this is the function's signature, and the memory came from `allocate`.
-        unsafe {
-            self.compiled.library.get::<extern "C" fn(*mut u32, usize)>("release").unwrap()(
-                self.start,
-                4 * self.len,
-            )
-        }
-    }
-}
-
 impl Launcher for StandIn {
     type Memory = Buffer;
 
@@ -90,21 +40,18 @@ impl Launcher for StandIn {
         if matches!(self.flaw, Some(Flaw::LongestBuffer(longest)) if len > longest) {
             return Err(Fault::OutOfMemory);
         }
-        // SAFETY: this is the function's signature.
-        let allocate =
-            unsafe { self.compiled.library.get::<extern "C" fn(usize) -> *mut u32>("allocate") }.unwrap();
-        Ok(Buffer { compiled: self.compiled, start: allocate(4 * len), len })
+        Ok(Buffer::new(4 * len))
     }
 
     fn write(&self, memory: &mut Buffer, words: &[u32]) -> Result<()> {
-        // SAFETY: the buffer holds `len` initialised words.
-        unsafe { std::slice::from_raw_parts_mut(memory.start, memory.len) }.copy_from_slice(words);
+        // SAFETY: no kernel is running.
+        unsafe { memory.bytes() }.copy_from_slice(bytemuck::cast_slice(words));
         Ok(())
     }
 
     fn read(&self, memory: &Buffer) -> Result<Vec<u32>> {
-        // SAFETY: the buffer holds `len` initialised words.
-        Ok(unsafe { std::slice::from_raw_parts(memory.start, memory.len) }.to_vec())
+        // SAFETY: as above.
+        Ok(bytemuck::pod_collect_to_vec(unsafe { memory.bytes() }))
     }
 
     unsafe fn launch(
@@ -114,20 +61,14 @@ impl Launcher for StandIn {
         buffers: &[&Buffer],
         groups: u32,
     ) -> Result<()> {
-        type Launch = unsafe extern "C" fn(*const c_void, *const *mut u32, u32);
         match self.flaw {
             Some(Flaw::Skips(name)) if name == KERNELS[kernel] => return Ok(()),
             Some(Flaw::LostAt(name)) if name == KERNELS[kernel] => return Err(Fault::Device("lost".into())),
             _ => {}
         }
-        let starts: Vec<_> = buffers.iter().map(|buffer| buffer.start).collect();
-        let _turn = self.compiled.busy.lock().unwrap();
-        // SAFETY: this is the signature that `EXPORT` gives, and the caller vouches for the buffers.
-        unsafe {
-            let launch =
-                self.compiled.library.get::<Launch>(format!("launch_{}", KERNELS[kernel]).as_str()).unwrap();
-            launch(arguments.as_ptr().cast(), starts.as_ptr(), groups);
-        }
+        let arguments = bytemuck::cast_slice(arguments);
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.compiled.launch(KERNELS[kernel], arguments, buffers, [groups, 1]) };
         Ok(())
     }
 }

@@ -1,31 +1,26 @@
-// Fragments of 16 tokens by 32 channels, in the registers of a warp.
+// Fragments of 16 tokens by 32 channels, in the registers of a warp, which Metal calls a SIMD-group.
 //
 // Lane 4 g + t holds rows g and g + 8. The weights are ordered so that its eight columns, which the
-// tensor cores see scattered, are channels 8 t to 8 t + 7: one cell of a token in memory.
-#pragma once
-#include "instructions.cuh"
+// matrix units see scattered, are channels 8 t to 8 t + 7: one cell of a token in memory.
 
-constexpr float NORM_EPSILON = 1e-4f, LOGIT_LIMIT = 10.f;
-constexpr int FRAGMENT_CELLS = 128;
-constexpr uint ONES = 0x3c003c00;
-
-INLINE int lane() { return threadIdx.x % 32; }
+CONSTANT float NORM_EPSILON = 1e-4f, LOGIT_LIMIT = 10.f;
+CONSTANT int FRAGMENT_CELLS = 128;
+CONSTANT uint ONES = 0x3c003c00;
 
 // In f32: at[j][2 h + e] is row g + 8 h, channel 8 t + 2 j + e.
 struct Sums { float at[4][4]; };
 // In f16, as the left operand of a product: a cell for each of the two rows.
 struct Left { uint4 row[2]; };
 
-INLINE Left to_left(const Sums& s) {
+INLINE uint halves(OWN const Sums& s, int j, int h) { return pack(s.at[j][2 * h], s.at[j][2 * h + 1]); }
+
+INLINE Left to_left(OWN const Sums& s) {
     Left left;
-    EACH(h, 2) {
-        auto pair = [&](int j) { return pack(s.at[j][2 * h], s.at[j][2 * h + 1]); };
-        left.row[h] = {pair(0), pair(1), pair(2), pair(3)};
-    }
+    EACH(h, 2) left.row[h] = {halves(s, 0, h), halves(s, 1, h), halves(s, 2, h), halves(s, 3, h)};
     return left;
 }
 
-INLINE Sums to_sums(const Left& left) {
+INLINE Sums to_sums(OWN const Left& left) {
     Sums s;
     EACH(h, 2) {
         uint pairs[4] = {left.row[h].x, left.row[h].y, left.row[h].z, left.row[h].w};
@@ -38,49 +33,51 @@ INLINE Sums to_sums(const Left& left) {
 }
 
 // The same 32 numbers in every row.
-INLINE Sums load_vector(const float4* run) {
-    float4 low = __ldg(run + lane() % 4 * 2), high = __ldg(run + lane() % 4 * 2 + 1);
+INLINE Sums load_vector(DEVICE const float4* run, int lane) {
+    float4 low = read_cached(run + lane % 4 * 2), high = read_cached(run + lane % 4 * 2 + 1);
     return {{{low.x, low.y, low.x, low.y}, {low.z, low.w, low.z, low.w},
              {high.x, high.y, high.x, high.y}, {high.z, high.w, high.z, high.w}}};
 }
 
 // 16 rows of a position table, which the host has stored lane by lane.
-INLINE Sums load_table(const float4* rows) {
+INLINE Sums load_table(DEVICE const float4* rows, int lane) {
     Sums s;
     EACH(j, 4) {
-        float4 four = __ldg(rows + 32 * j + lane());
+        float4 four = read_cached(rows + 32 * j + lane);
         s.at[j][0] = four.x, s.at[j][1] = four.y, s.at[j][2] = four.z, s.at[j][3] = four.w;
     }
     return s;
 }
 
-INLINE void add(Sums& s, const Sums& other) { EACH(j, 4) EACH(i, 4) s.at[j][i] += other.at[j][i]; }
-INLINE void multiply(Sums& s, const Sums& other) { EACH(j, 4) EACH(i, 4) s.at[j][i] *= other.at[j][i]; }
+INLINE void add(OWN Sums& s, OWN const Sums& other) { EACH(j, 4) EACH(i, 4) s.at[j][i] += other.at[j][i]; }
+INLINE void multiply(OWN Sums& s, OWN const Sums& other) { EACH(j, 4) EACH(i, 4) s.at[j][i] *= other.at[j][i]; }
 
 INLINE Sums scaled_rows(Sums s, float2 scale) {
     EACH(j, 4) EACH(i, 4) s.at[j][i] *= i < 2 ? scale.x : scale.y;
     return s;
 }
 
-INLINE void add_squares(float2& rows, const Sums& s) {
-    EACH(j, 4) EACH(i, 4) (i < 2 ? rows.x : rows.y) += s.at[j][i] * s.at[j][i];
+INLINE void add_squares(OWN float2& rows, OWN const Sums& s) {
+    EACH(j, 4) EACH(i, 4) {
+        if (i < 2) rows.x += s.at[j][i] * s.at[j][i];
+        else rows.y += s.at[j][i] * s.at[j][i];
+    }
+}
+
+INLINE float inverse_rms(float squares, int channels) {
+    return quick_rsqrt(row_total(squares) * (1.f / channels) + NORM_EPSILON);
 }
 
 // From each lane's share of its rows' squares.
 INLINE float2 inverse_rms(float2 squares, int channels) {
-    auto finish = [&](float sum) {
-        sum += __shfl_xor_sync(~0u, sum, 1);
-        sum += __shfl_xor_sync(~0u, sum, 2);
-        return quick_rsqrt(sum * (1.f / channels) + NORM_EPSILON);
-    };
-    return {finish(squares.x), finish(squares.y)};
+    return {inverse_rms(squares.x, channels), inverse_rms(squares.y, channels)};
 }
 
 // The clamp is to 0..1, which folds into the multiply-add before it.
 INLINE Sums clamped_exp(Sums s) {
     constexpr float LIMIT_LOG2 = LOGIT_LIMIT * 1.442695041f;
     EACH(j, 4) EACH(i, 4) {
-        s.at[j][i] = quick_exp2(__saturatef(s.at[j][i] * (0.5f / LOGIT_LIMIT) + 0.5f) * (2 * LIMIT_LOG2) - LIMIT_LOG2);
+        s.at[j][i] = quick_exp2(saturate_unit(s.at[j][i] * (0.5f / LOGIT_LIMIT) + 0.5f) * (2 * LIMIT_LOG2) - LIMIT_LOG2);
     }
     return s;
 }
@@ -91,7 +88,7 @@ INLINE Left gelu(Left left) {
 }
 
 // Adds `left` times a 32x8 matrix, of which each lane holds a cell.
-INLINE void multiply_add(float (&sums)[4], const Left& left, uint4 right) {
+INLINE void multiply_add(OWN float (&sums)[4], OWN const Left& left, uint4 right) {
     mma(sums, left.row[0].x, left.row[1].x, left.row[0].y, left.row[1].y, right.x, right.y);
     mma(sums, left.row[0].z, left.row[1].z, left.row[0].w, left.row[1].w, right.z, right.w);
 }
@@ -100,20 +97,23 @@ INLINE void multiply_add(float (&sums)[4], const Left& left, uint4 right) {
 struct Right { uint4 part[4]; };
 
 // `cell` is the lane's own first cell of the fragment.
-INLINE Right load_weights(const uint4* cell) { return {{__ldg(cell), __ldg(cell + 32), __ldg(cell + 64), __ldg(cell + 96)}}; }
-INLINE Right load_shared(const uint4* cell) { return {{cell[0], cell[32], cell[64], cell[96]}}; }
+INLINE Right load_weights(DEVICE const uint4* cell) {
+    return {{read_cached(cell), read_cached(cell + 32), read_cached(cell + 64), read_cached(cell + 96)}};
+}
 
-INLINE void multiply_add(Sums& s, const Left& left, const Right& right) {
+INLINE Right load_shared(SHARED const uint4* cell) { return {{cell[0], cell[32], cell[64], cell[96]}}; }
+
+INLINE void multiply_add(OWN Sums& s, OWN const Left& left, OWN const Right& right) {
     EACH(j, 4) multiply_add(s.at[j], left, right.part[j]);
 }
 
-// A left operand through shared memory, in the order in which the tensor cores want its registers.
-INLINE void share_left(uint4* cell, const Left& left) {
+// A left operand through shared memory, in the order in which the matrix units want its registers.
+INLINE void share_left(SHARED uint4* cell, OWN const Left& left) {
     cell[0] = {left.row[0].x, left.row[1].x, left.row[0].y, left.row[1].y};
     cell[32] = {left.row[0].z, left.row[1].z, left.row[0].w, left.row[1].w};
 }
 
-INLINE Left shared_left(const uint4* cell) {
+INLINE Left shared_left(SHARED const uint4* cell) {
     uint4 a = cell[0], b = cell[32];
     return {{{a.x, a.z, b.x, b.z}, {a.y, a.w, b.y, b.w}}};
 }
