@@ -1,6 +1,6 @@
 //! A JPEG's quantisation and subsampling, which are what its quality is.
 
-use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, QuantizationTableType, SamplingFactor};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 use super::segments::{QUANTISATION, Segment};
 use crate::picture::Layout;
@@ -87,21 +87,22 @@ impl Coding {
 
     /// Whole rows of a picture, as a file.
     pub fn encode(&self, rows: &[u8], layout: &Layout) -> Result<Vec<u8>, String> {
-        let mut file = Vec::with_capacity(rows.len() / 8);
-        let mut encoder = Encoder::new(&mut file, self.quality);
-        let sampling = SamplingFactor::from_factors(self.subsampling[0], self.subsampling[1]);
-        encoder.set_sampling_factor(sampling.unwrap_or(SamplingFactor::F_1_1));
-        encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
-        if let Some(tables) = self.tables {
-            let [luma, chroma] = tables.map(|table| QuantizationTableType::Custom(Box::new(table)));
-            encoder.set_quantization_tables(luma, chroma);
+        let format = if layout.grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
+        let subsampling = match self.subsampling {
+            [2, 2] => Subsampling::S420,
+            [2, 1] => Subsampling::S422,
+            [1, 2] => Subsampling::S440,
+            _ => Subsampling::S444,
+        };
+        let mut encoder = Encoder::new(rows, layout.width, rows.len() / layout.row_bytes(), format)
+            .quality(self.quality)
+            .subsampling(subsampling)
+            .force_baseline(true);
+        for (number, steps) in self.tables.into_iter().flatten().enumerate() {
+            // An input may have a step of 0, by which nothing can be divided.
+            encoder = encoder.quant_table(number, steps.map(|step| step.max(1)));
         }
-        let colour = if layout.grey { ColorType::Luma } else { ColorType::Rgb };
-        let height = rows.len() / layout.row_bytes();
-        encoder
-            .encode(rows, layout.width as u16, height as u16, colour)
-            .map_err(|error| error.to_string())?;
-        Ok(file)
+        encoder.encode().map_err(|error| error.to_string())
     }
 }
 
@@ -125,14 +126,37 @@ fn zigzag() -> impl Iterator<Item = usize> {
 mod tests {
     use super::*;
     use crate::picture::Depth;
-    use crate::picture::codec::jpeg::segments::split;
+    use crate::picture::codec::jpeg::segments::{BASELINE_FRAME, split};
+
+    fn coding_of(file: &[u8]) -> Coding {
+        let (segments, _) = split(file).unwrap();
+        let frame = segments.iter().find(|segment| segment.is_frame()).unwrap();
+        assert_eq!(frame.marker, BASELINE_FRAME);
+        Coding::read(&segments, &frame.data[6..]).unwrap()
+    }
+
+    fn one_pixel(coding: &Coding) -> Coding {
+        coding_of(&coding.encode(&[0; 3], &Layout::with_channels([1, 1], 3, Depth::U8)).unwrap())
+    }
 
     #[test]
     fn the_default_steps_are_the_encoders() {
-        let layout = Layout::with_channels([1, 1], 3, Depth::U8);
-        let file = Coding::for_output(None, None, false).encode(&[0; 3], &layout).unwrap();
-        let (segments, _) = split(&file).unwrap();
-        let frame = segments.iter().find(|segment| segment.is_frame()).unwrap();
-        assert_eq!(Coding::read(&segments, &frame.data[6..]).unwrap().tables, Some(DEFAULT_STEPS));
+        assert_eq!(one_pixel(&Coding::for_output(None, None, false)).tables, Some(DEFAULT_STEPS));
+    }
+
+    #[test]
+    fn steps_stay_within_what_every_decoder_reads() {
+        assert_eq!(one_pixel(&Coding::for_output(None, Some(1), false)).tables, Some([[255; 64]; 2]));
+        let zeros = Coding { tables: Some([[0; 64]; 2]), quality: DEFAULT_QUALITY, subsampling: [1, 1] };
+        assert_eq!(one_pixel(&zeros).tables, Some([[1; 64]; 2]));
+    }
+
+    #[test]
+    fn each_subsampling_and_each_table_is_written_as_it_was_read() {
+        let tables = Some([1, 2].map(|first| std::array::from_fn(|at| first + at as u16)));
+        for subsampling in [[1, 1], [1, 2], [2, 1], [2, 2]] {
+            let written = one_pixel(&Coding { tables, quality: DEFAULT_QUALITY, subsampling });
+            assert_eq!((written.tables, written.subsampling), (tables, subsampling));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! JPEG: `zune-jpeg` decodes pixels, and `jpeg-encoder` encodes strips of rows on all cores.
+//! JPEG: `zune-jpeg` decodes pixels, and `libjpeg-turbo-rs` encodes strips of rows on all cores.
 
 mod application;
 mod coding;
