@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../shaders"
 
 check() {
     sed 's/\[\[threadgroup(0)\]\]//' metal/instructions.metal fused/interface.h "$@" |
-        clang -x c++ -std=c++14 --target=arm64-apple-macos -nostdinc -fsyntax-only -Werror -Wno-unknown-attributes \
+        clang -x c++ -std=c++14 --target=aarch64-none-elf -nostdinc -fsyntax-only -Werror -Wno-unknown-attributes \
             -DWIDTH=160 -I../tests/stand_in/declarations -
 }
 check fused/fragments.h fused/window.h fused/block.h metal/block.metal

@@ -90,7 +90,7 @@ struct Window {
             DEVICE const uint4* rows[2];
             EACH(h, 2) {
                 int2 at = mirrored_token(s, h);
-                rows[h] = buffers.arena + pass.parents.cell({at.x / 2, at.y / 2}, 4 * layer.parent_fragments) + lane() % 4;
+                rows[h] = buffers.arena + pass.parents.cell(int2{at.x / 2, at.y / 2}, 4 * layer.parent_fragments) + lane() % 4;
             }
             EACH(t, FRAGMENTS) add(stream[s][t], vector_at(strip(s) * FRAGMENTS + t));
             Left next = {{read_cached(rows[0]), read_cached(rows[1])}};
@@ -175,9 +175,9 @@ struct Window {
             multiply_add(logits, queries, load_shared(keys(head) + side * FRAGMENT_CELLS));
             Left weight = to_left(clamped_exp(logits));
             multiply_add(sums, weight, load_shared(values(head) + side * FRAGMENT_CELLS));
-            multiply_add(totals, weight, {ONES, ONES, ONES, ONES});
+            multiply_add(totals, weight, uint4{ONES, ONES, ONES, ONES});
         }
-        return to_left(scaled_rows(sums, {quick_reciprocal(totals[0]), quick_reciprocal(totals[2])}));
+        return to_left(scaled_rows(sums, float2{quick_reciprocal(totals[0]), quick_reciprocal(totals[2])}));
     }
 
     // Writes cells `first` to `first + 3` of a strip's tokens. Mirrored tokens lie outside the feature map.

@@ -76,7 +76,7 @@ impl Tiler {
                 largest_buffer <= limits.buffer_bytes && total <= request.memory_bytes
             };
             // A model with a wide halo needs large tiles, or it would compute little but halos.
-            let mostly_halo = units.iter().all(|&units| units * self.unit <= 4 * self.halo.max(self.unit));
+            let mostly_halo = units.iter().all(|&units| units * self.unit <= 8 * self.halo.max(self.unit));
             let smallest = units == [1, 1];
             if smallest || fits(&widest) && (widest.tiles[0].source.area() <= wanted_pixels || mostly_halo) {
                 let tiles = rows.iter().flat_map(|row| columns.iter().map(move |column| (column, row)));
