@@ -12,7 +12,8 @@ use d4r::{Device, Kernels};
 
 // Each row is a module of tests. The tolerance is in 8-bit levels: 0.05 for f32 arithmetic, 0.2 for 16-bit
 // integers, and 0.6 for f16. CI has lavapipe, so it runs all but those named `gpu_`.
-on_backend!(cpu, Backend { device: Device::Cpu, kernels: Kernels::Auto, tolerance: 0.2 });
+const CPU_TOLERANCE: f32 = if cfg!(target_arch = "aarch64") { 0.6 } else { 0.2 };
+on_backend!(cpu, Backend { device: Device::Cpu, kernels: Kernels::Auto, tolerance: CPU_TOLERANCE });
 on_backend!(cpu_plain, Backend { device: Device::Cpu, kernels: Kernels::Plain, tolerance: 0.05 });
 on_backend!(
     vulkan_khr,

@@ -4,6 +4,8 @@ mod arena;
 mod block;
 mod kernels;
 mod layer;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod pairs;
 mod pixels;
 mod product;
@@ -13,6 +15,8 @@ mod tests;
 mod transpose;
 mod weights;
 mod workers;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::time::{Duration, Instant};
 

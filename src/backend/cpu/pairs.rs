@@ -1,21 +1,22 @@
-//! Products of 16-bit integers, of which x86 does two in the time of one in f32.
+//! Products of 16-bit numbers, of which a processor does two in the time of one in f32.
 //!
 //! Two neighbouring channels share a 32-bit lane: a *pair*. Each token and each row of weights is scaled to
-//! the length [`LENGTH`] before it is rounded. So no value overflows 16 bits, no sum overflows 32, and
-//! the rounding is finer than f16's. Pairs and their sums are kept as the bits of an `f32`.
+//! the length [`LENGTH`] before it is rounded, so that no value and no sum overflows. On x86 the numbers are
+//! integers with 32-bit sums, which round finer than f16. Arm has no such instruction, and takes f16 with
+//! f16 sums. Pairs and their sums are kept as the bits of an `f32`.
 
 use std::ops::Range;
 
 use bytemuck::Zeroable;
+use half::f16;
 
 use super::product::{Ends, Left, PANEL, Packed, SHORT_PANEL, multiply, panels};
-use super::simd::{Isa, Row, WIDEST_STRIP, sum_rows};
+use super::simd::{Isa, ROUNDER, Row, WIDEST_STRIP, sum_rows};
 
-const LENGTH: f32 = 32760.0;
+const IS_F16: bool = cfg!(target_arch = "aarch64");
+const LENGTH: f32 = if IS_F16 { 128.0 } else { 32760.0 };
 /// Added to a squared length, so that zeros stay zeros.
 const TINY: f32 = 1e-30;
-/// Adding this leaves the nearest integer in the lowest bits, with its sign.
-const ROUNDER: f32 = (3 << 22) as f32;
 
 /// How a block multiplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,9 +44,11 @@ impl Weights {
         let squares = |row: usize| steps.clone().map(|step| value(row, step).powi(2)).sum::<f32>();
         let units: Vec<_> = rows.iter().map(|row| (squares(*row) + TINY).sqrt() / LENGTH).collect();
         let pair = |at: usize, pair: usize| {
-            let [low, high] =
-                [0, 1].map(|half| (value(rows[at], 2 * pair + half) / units[at] + ROUNDER).to_bits());
-            f32::from_bits(low & 0xFFFF | high << 16)
+            let values = [0, 1].map(|half| value(rows[at], 2 * pair + half) / units[at]);
+            let bits = |value| {
+                if IS_F16 { f16::from_f32(value).to_bits() } else { (value + ROUNDER).to_bits() as u16 }
+            };
+            bytemuck::cast(values.map(bits))
         };
         let values = Packed::new(&Vec::from_iter(0..rows.len()), steps.start / 2..steps.end / 2, pair);
         Self { values, units }
@@ -82,13 +85,8 @@ impl<'a> Operand<'a> {
         }
         for pair in 0..count {
             for vector in 0..S::ROW_VECTORS {
-                let (gain, rounder) = (isa.load(&gains, vector), isa.splat_f32s(ROUNDER));
-                let low = isa.transmute_u32s_f32s(isa.fma(isa.load(&rows[2 * pair], vector), gain, rounder));
-                let high =
-                    isa.transmute_u32s_f32s(isa.fma(isa.load(&rows[2 * pair + 1], vector), gain, rounder));
-                let low = isa.and_u32s(low, isa.splat_u32s(0xFFFF));
-                let both = isa.or_u32s(low, isa.wrapping_dyn_shl_u32s(high, isa.splat_u32s(16)));
-                isa.store(&mut rows[pair], vector, isa.transmute_f32s_u32s(both));
+                let (low, high) = (isa.load(&rows[2 * pair], vector), isa.load(&rows[2 * pair + 1], vector));
+                isa.store(&mut rows[pair], vector, isa.round_to_pairs(low, high, isa.load(&gains, vector)));
             }
         }
         Self { rows: &rows[..count], units, products }
@@ -168,14 +166,15 @@ fn multiply_panel<S: Isa, const R: usize>(
             for column in 0..S::STRIP {
                 let unit = isa.mul_f32s(isa.splat_f32s(units[row]), isa.load(&right.units, vector(column)));
                 let start = ends.start(isa, first + row, vector(column), &out[row]);
-                let sum = isa.fma(isa.integers_as_floats(sums[row][column]), unit, start);
+                // SAFETY: as above.
+                let sum = isa.fma(unsafe { isa.pair_sums_as_floats(sums[row][column]) }, unit, start);
                 isa.store(&mut out[row], vector(column), ends.finish(isa, vector(column), sum));
             }
         }
     }
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests {
     use super::super::product::Plain;
     use super::*;
@@ -197,18 +196,26 @@ mod tests {
             std::array::from_fn(|step| Row(std::array::from_fn(|token| vectors[token % 6](step))));
         let mut out = [Row::zeroed(); 6];
         weights.times(isa, &Operand::new(isa, Products::Pairs, &mut right), &mut out, Plain);
+        let share = if IS_F16 { 1e-2 } else { 5e-4 };
         let dot = |a: usize, b: usize| (0..DEPTH).map(|at| vectors[a](at) * vectors[b](at)).sum::<f32>();
         for (row, results) in out.iter().enumerate() {
             for (token, result) in results.0.iter().enumerate() {
                 let lengths = dot(row, row).sqrt() * dot(token % 6, token % 6).sqrt();
-                assert!((result - dot(row, token % 6)).abs() <= 5e-4 * lengths, "{row} by {token}: {result}");
+                assert!(
+                    (result - dot(row, token % 6)).abs() <= share * lengths,
+                    "{row} by {token}: {result}"
+                );
             }
         }
     }
 
     #[test]
     fn no_size_of_value_overflows_or_loses_its_digits() {
+        #[cfg(target_arch = "aarch64")]
+        pulp::aarch64::Neon::try_new().filter(|isa| isa.has_pairs()).into_iter().for_each(check_extremes);
+        #[cfg(target_arch = "x86_64")]
         pulp::x86::V3::try_new().into_iter().for_each(check_extremes);
+        #[cfg(target_arch = "x86_64")]
         pulp::x86::V4::try_new().filter(|isa| isa.has_pairs()).into_iter().for_each(check_extremes);
     }
 }

@@ -1,13 +1,8 @@
-//! The instruction sets, and the row of one value for each token that all kernels work on.
+//! What the kernels ask of an instruction set, and the row of one value for each token that all kernels work on.
 //!
 //! A window is held as one [`Row`] for each channel. Vector lanes are then tokens, so norms and softmax
 //! never sum across lanes, and attention needs no transpose.
 
-#[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::__m512i;
-
-#[cfg(target_arch = "x86_64")]
-use bytemuck::cast;
 use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
 
@@ -16,6 +11,8 @@ use crate::model::WINDOW_TOKENS;
 pub const ROW_VALUES: usize = WINDOW_TOKENS;
 /// No instruction set's [`Isa::STRIP`] is wider.
 pub const WIDEST_STRIP: usize = 4;
+/// Adding this leaves the nearest integer in the lowest bits, with its sign.
+pub const ROUNDER: f32 = (3 << 22) as f32;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -35,7 +32,17 @@ pub trait Isa: Simd {
         Self::MAY_HAVE_PAIRS
     }
 
-    /// In each lane, the products of two pairs' halves, added to a 32-bit integer.
+    /// Two channels, times `gain`, as one vector of pairs.
+    #[inline(always)]
+    fn round_to_pairs(self, low: Self::f32s, high: Self::f32s, gain: Self::f32s) -> Self::f32s {
+        let rounder = self.splat_f32s(ROUNDER);
+        let low = self.transmute_u32s_f32s(self.fma(low, gain, rounder));
+        let high = self.transmute_u32s_f32s(self.fma(high, gain, rounder));
+        let low = self.and_u32s(low, self.splat_u32s(0xFFFF));
+        self.transmute_f32s_u32s(self.or_u32s(low, self.wrapping_dyn_shl_u32s(high, self.splat_u32s(16))))
+    }
+
+    /// In each lane, the products of two pairs' halves, added to the lane's sums.
     ///
     /// # Safety
     /// The processor must [have pairs](Self::has_pairs).
@@ -43,7 +50,9 @@ pub trait Isa: Simd {
         unreachable!()
     }
 
-    fn integers_as_floats(self, _sums: Self::f32s) -> Self::f32s {
+    /// # Safety
+    /// As for the products.
+    unsafe fn pair_sums_as_floats(self, _sums: Self::f32s) -> Self::f32s {
         unreachable!()
     }
 
@@ -74,72 +83,6 @@ pub trait Isa: Simd {
     fn clamp(self, value: Self::f32s, limit: f32) -> Self::f32s {
         self.min_f32s(self.max_f32s(value, self.splat_f32s(-limit)), self.splat_f32s(limit))
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-impl Isa for pulp::x86::V4 {
-    const NAME: &str = "AVX-512";
-    const STRIP: usize = 4;
-    const MAY_HAVE_PAIRS: bool = true;
-
-    /// Without VNNI a pair takes two instructions, on the two ports that f32 uses.
-    #[inline(always)]
-    fn has_pairs(self) -> bool {
-        is_x86_feature_detected!("avx512vnni")
-    }
-
-    #[inline(always)]
-    unsafe fn add_pair_products(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
-        // SAFETY: the caller's promise is passed on.
-        cast(unsafe { vpdpwssd(cast(sums), cast(a), cast(b)) })
-    }
-
-    #[inline(always)]
-    fn integers_as_floats(self, sums: Self::f32s) -> Self::f32s {
-        cast(self.avx512f._mm512_cvtepi32_ps(cast(sums)))
-    }
-}
-
-/// The intrinsic could not be inlined into code that is compiled without VNNI.
-///
-/// # Safety
-/// The processor must have AVX-512 VNNI.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f")]
-#[inline]
-unsafe fn vpdpwssd(mut sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
-    // SAFETY: it touches only these registers.
-    unsafe {
-        std::arch::asm!(
-            "vpdpwssd {}, {}, {}",
-            inout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    sums
-}
-
-#[cfg(target_arch = "x86_64")]
-impl Isa for pulp::x86::V3 {
-    const NAME: &str = "AVX2";
-    const STRIP: usize = 2;
-    const MAY_HAVE_PAIRS: bool = true;
-
-    #[inline(always)]
-    unsafe fn add_pair_products(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
-        cast(self.avx2._mm256_add_epi32(cast(sums), self.avx2._mm256_madd_epi16(cast(a), cast(b))))
-    }
-
-    #[inline(always)]
-    fn integers_as_floats(self, sums: Self::f32s) -> Self::f32s {
-        cast(self.avx._mm256_cvtepi32_ps(cast(sums)))
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-impl Isa for pulp::aarch64::Neon {
-    const NAME: &str = "NEON";
-    const STRIP: usize = 4;
 }
 
 impl Isa for pulp::Scalar128b {

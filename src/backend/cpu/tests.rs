@@ -16,7 +16,8 @@ thread_local! {
 fn each_instruction_set_gives_the_golden_results() {
     let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden");
     let input = image::open(format!("{golden}/input.png")).unwrap().into_rgb32f();
-    let ways = [(Kernels::Plain, 0.05), (Kernels::Auto, 0.2)];
+    let ways =
+        [(Kernels::Plain, 0.05), (Kernels::Auto, if cfg!(target_arch = "aarch64") { 0.6 } else { 0.2 })];
     for (model, (choice, tolerance)) in
         ["photo", "fast"].into_iter().flat_map(|model| ways.map(|way| (model, way)))
     {
