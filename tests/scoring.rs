@@ -55,7 +55,7 @@ fn pairs_score_what_the_golden_result_scores() {
     assert!(report["mean"]["ssim"].as_f64() > report["mean"]["noisy_ssim"].as_f64());
     assert_eq!([&report["model"], &report["device"]], ["fast", "cpu"]);
 
-    let run = d4r(folder.path(), "eval . --model fast --device cpu").success();
+    let run = d4r(folder.path(), "eval . --model fast --device cpu --kernels plain").success();
     let table = String::from_utf8_lossy(&run.get_output().stdout);
     let mean = format!("{:.2}", report["mean"]["psnr"].as_f64().unwrap());
     assert!(table.lines().last().is_some_and(|line| line.starts_with("mean of 2") && line.contains(&mean)));
