@@ -1,4 +1,4 @@
-"""Makes the README's three before-and-after pictures in docs/images.
+"""Makes the before-and-after pictures in docs/images.
 
     python -m tools.make_figures target/release/d4r PHOTOS
 
@@ -19,16 +19,17 @@ REPOSITORY = Path(__file__).parent.parent
 WIDTH, HEIGHT, GAP = 440, 300, 4
 
 
-def side_by_side(pictures: dict[str, Path], corner: tuple[int, int], name: str) -> None:
-    """The same part of each picture, under its label."""
-    sheet = Image.new("RGB", (2 * WIDTH + GAP, HEIGHT), "white")
+def side_by_side(pictures: dict[str, Path], corner: tuple[int, int], name: str, zoom: int = 1) -> None:
+    """The same part of each picture, under its label, two to a row."""
+    sheet = Image.new("RGB", (2 * WIDTH + GAP, len(pictures) // 2 * (HEIGHT + GAP) - GAP), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
     x, y = corner
-    for left, (label, path) in zip((0, WIDTH + GAP), pictures.items(), strict=True):
-        part = Image.open(path).crop((x, y, x + WIDTH, y + HEIGHT))
-        sheet.paste(part, (left, 0))
-        draw.rectangle((left, 0, left + font.getlength(label) + 12, 24), "black")
-        draw.text((left + 6, 3), label, "white", font)
+    for index, (label, path) in enumerate(pictures.items()):
+        left, top = index % 2 * (WIDTH + GAP), index // 2 * (HEIGHT + GAP)
+        part = Image.open(path).crop((x, y, x + WIDTH // zoom, y + HEIGHT // zoom))
+        sheet.paste(part.resize((WIDTH, HEIGHT), Image.Resampling.NEAREST), (left, top))
+        draw.rectangle((left, top, left + font.getlength(label) + 12, top + 24), "black")
+        draw.text((left + 6, top + 3), label, "white", font)
     sheet.save(REPOSITORY / "docs/images" / name, quality=93, subsampling=0, optimize=True)
 
 
@@ -48,7 +49,13 @@ def main() -> None:
                 )
             return results
 
-        side_by_side(both_ends("denoise", REPOSITORY / "samples/coffee.png", "noisy"), (80, 5), "denoise.jpg")
+        sample = REPOSITORY / "samples/coffee.png"
+        side_by_side(both_ends("denoise", sample, "noisy"), (80, 5), "denoise.jpg")
+
+        tiers = {tier: folder / f"{tier}.png" for tier in ("fast", "photo", "best")}
+        for tier, result in tiers.items():
+            subprocess.run([args.d4r, "denoise", sample, result, f"--model={tier}"], check=True)
+        side_by_side({"noisy": sample} | tiers, (290, 190), "models.jpg", zoom=2)
 
         shot = folder / "cat.dng"
         scene = np.asarray(Image.open(args.photos / "chelsea.png"))[:, :450] / 255

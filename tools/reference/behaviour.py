@@ -86,10 +86,15 @@ def colour_shift(a: Tensor, b: Tensor) -> float:
     return 255 * (a - b).mean((2, 3)).abs().mean().item()
 
 
+def with_smoothed_noise(scene: Tensor) -> Tensor:
+    """A camera's noise, too smooth to be taken for a sensor's. Its mean should be kept."""
+    noise = camera_noise(scene)
+    return store(scene + noise * (SPECKLE[0] / speckle(noise)).clamp(max=1))
+
+
 def tones(net: Network, photos: Tensor) -> Iterator[Finding]:
     scene = high_iso(photos)
-    noise = camera_noise(scene)
-    noisy = store(scene + noise * (SPECKLE[0] / speckle(noise)).clamp(max=1))
+    noisy = with_smoothed_noise(scene)
     shift = colour_shift(denoise(net, noisy), noisy)
     yield shift < 0.15, f"a camera's colours move by {shift:.2f} levels (below 0.15)"
     noisy, ideal = map(store, developed(scene))

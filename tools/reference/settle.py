@@ -1,4 +1,4 @@
-"""Makes a trained model leave flat colours and tiny pictures alone and ignore borders, and keeps the rest.
+"""Makes a trained model leave flat colours, mean colours and tiny pictures alone and ignore borders.
 
 Training sees too little of a picture's edges. The outermost pixels get fewer of the head's overlapping
 patches, and a picture smaller than a window is mirrored into what looks like noise. This needs no GPU.
@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .artefacts import white_specks
+from .behaviour import high_iso, with_smoothed_noise
 from .edits import framed
 from .files import load_model, save_model
 from .imaging import change_some, change_some_pairs, either, log_uniform, rms, to_rgb, to_ycc, uniform
@@ -20,7 +21,7 @@ from .material import Material
 from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
 
 BATCH, SIDE, ROUND = 8, 64, 32
-FLAT_WEIGHT, THUMBNAIL_WEIGHT = 0.1, 0.1
+FLAT_WEIGHT, THUMBNAIL_WEIGHT, TINT_WEIGHT = 0.1, 0.1, 2.0
 
 
 def flat_colours(count: int) -> Tensor:
@@ -69,10 +70,19 @@ def main() -> None:
             change_some_pairs(0.45, framed, (noisy, kept))
             drift = (255 * (net(noisy, hint) - kept)).square().mean()
             moved = 255 * (net(flat) - flat).abs().amax((1, 2, 3))  # the worst pixel is in a corner
+            shot = with_smoothed_noise(high_iso(scene))
+            tint = 255 * (net(shot) - shot).mean((2, 3)).abs().mean()
+            faults = FLAT_WEIGHT * (moved.mean() + moved[:2].mean()) + THUMBNAIL_WEIGHT * smudged
             optimiser.zero_grad()
-            (drift + FLAT_WEIGHT * (moved.mean() + moved[:2].mean()) + THUMBNAIL_WEIGHT * smudged).backward()
+            (drift + faults + TINT_WEIGHT * tint).backward()
             optimiser.step()
-        levels = {"drift": drift.sqrt(), "black": moved[0], "white": moved[1], "thumbnails": smudged}
+        levels = {
+            "drift": drift.sqrt(),
+            "black": moved[0],
+            "white": moved[1],
+            "thumbnails": smudged,
+            "tint": tint,
+        }
         print("in levels:", ", ".join(f"{name} {level:.2f}" for name, level in levels.items()), flush=True)
     save_model(net, args.out)
 
