@@ -28,8 +28,10 @@ INLINE void write_pixels(OWN const Finish& args, uint2 group, uint member, DEVIC
             EACH(c, 3) change[c] += unpack(read_cached(arena + at + c)).x;
         }
         if (!isfinite(change[0] + change[1] + change[2])) *not_finite = 1;
-        Rgb<float> pixel = read_pixel(source, args.source.index(x, y), args.sample_bytes);
-        float noisy[3] = {pixel.r, pixel.g, pixel.b};
+        Rgb<float> pixel[1];
+        uint place[1] = {args.source.index(x, y)};
+        read_pixels(pixel, source, place, args.sample_bytes);
+        float noisy[3] = {pixel[0].r, pixel[0].g, pixel[0].b};
         EACH(c, 3) {
             float clean = noisy[c] + (args.mix[c][0] * change[0] + args.mix[c][1] * change[1] + args.mix[c][2] * change[2]);
             uint at = 3 * args.target.index(x, y) + c;

@@ -108,12 +108,13 @@ INLINE void multiply_add(OWN Sums& s, OWN const Left& left, OWN const Right& rig
 }
 
 // A left operand through shared memory, in the order in which the matrix units want its registers.
-INLINE void share_left(SHARED uint4* cell, OWN const Left& left) {
+// A lane's two cells are `step` apart.
+INLINE void share_left(SHARED uint4* cell, OWN const Left& left, int step = 32) {
     cell[0] = {left.row[0].x, left.row[1].x, left.row[0].y, left.row[1].y};
-    cell[32] = {left.row[0].z, left.row[1].z, left.row[0].w, left.row[1].w};
+    cell[step] = {left.row[0].z, left.row[1].z, left.row[0].w, left.row[1].w};
 }
 
-INLINE Left shared_left(SHARED const uint4* cell) {
-    uint4 a = cell[0], b = cell[32];
+INLINE Left shared_left(SHARED const uint4* cell, int step = 32) {
+    uint4 a = cell[0], b = cell[step];
     return {{{a.x, a.z, b.x, b.z}, {a.y, a.w, b.y, b.w}}};
 }

@@ -47,16 +47,18 @@ CONSTANT uint PATCH_CELLS = 6;  // 4x4 RGB pixels
 template <typename Sample>
 struct Rgb { Sample r, g, b; };
 
-// On the 0..1 scale.
-INLINE Rgb<float> read_pixel(DEVICE const void* source, uint pixel, uint sample_bytes) {
-    if (sample_bytes == 1) {
-        DEVICE const Rgb<unsigned char>& p = static_cast<DEVICE const Rgb<unsigned char>*>(source)[pixel];
-        return {p.r * (1.f / 255), p.g * (1.f / 255), p.b * (1.f / 255)};
+template <int COUNT, typename Sample>
+INLINE void read_scaled(OWN Rgb<float> (&pixels)[COUNT], DEVICE const Rgb<Sample>* source, OWN const uint (&places)[COUNT], float scale) {
+    EACH(i, COUNT) {
+        DEVICE const Rgb<Sample>& p = source[places[i]];
+        pixels[i] = {p.r * scale, p.g * scale, p.b * scale};
     }
-    if (sample_bytes == 2) {
-        DEVICE const Rgb<unsigned short>& p = static_cast<DEVICE const Rgb<unsigned short>*>(source)[pixel];
-        return {p.r * (1.f / 65535), p.g * (1.f / 65535), p.b * (1.f / 65535)};
-    }
-    DEVICE const Rgb<float>& p = static_cast<DEVICE const Rgb<float>*>(source)[pixel];
-    return {p.r, p.g, p.b};
+}
+
+// On the 0..1 scale. With one branch for all of them, the reads do not wait for each other.
+template <int COUNT>
+INLINE void read_pixels(OWN Rgb<float> (&pixels)[COUNT], DEVICE const void* source, OWN const uint (&places)[COUNT], uint sample_bytes) {
+    if (sample_bytes == 1) read_scaled(pixels, static_cast<DEVICE const Rgb<unsigned char>*>(source), places, 1.f / 255);
+    else if (sample_bytes == 2) read_scaled(pixels, static_cast<DEVICE const Rgb<unsigned short>*>(source), places, 1.f / 65535);
+    else read_scaled(pixels, static_cast<DEVICE const Rgb<float>*>(source), places, 1.f);
 }

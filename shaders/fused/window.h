@@ -5,8 +5,8 @@
 // A merge or expand has other weights for each corner, so all of a strip is multiplied by the same ones.
 // A warp keeps STRIPS strips in registers from start to end.
 //
-// Shared memory: heads take turns at two buffers of keys and values. Each warp writes its strips'
-// part before the head's barrier and reads all of it after. A merge reuses the space for tokens.
+// Shared memory, except on Hopper: heads take turns at two buffers of keys and values. Each warp writes its
+// strips' part before the head's barrier and reads all of it after. A merge reuses the space for tokens.
 
 CONSTANT int FRAGMENTS = WIDTH / 32;
 CONSTANT int HEADS = FRAGMENTS < 2 ? 2 : FRAGMENTS;
@@ -64,15 +64,20 @@ struct Window {
     INLINE void embed() {
         int line = lane() % 4, weight_line = lane() / INPUT_LANES % 4;
         Left lines[STRIPS][2];
-        EACH(s, STRIPS) EACH(h, 2) {
-            int2 at = mirrored_token(s, h);
-            int y = mirror(2 * at.y - 1 + line, pass.picture[1]);
-            Rgb<float> p[4];
-            EACH(i, 4) {
-                p[i] = read_pixel(buffers.source, pass.source.index(mirror(2 * at.x - 1 + i, pass.picture[0]), y), pass.sample_bytes);
+        EACH(s, STRIPS) {
+            uint places[8];
+            EACH(h, 2) {
+                int2 at = mirrored_token(s, h);
+                int y = mirror(2 * at.y - 1 + line, pass.picture[1]);
+                EACH(i, 4) places[4 * h + i] = pass.source.index(mirror(2 * at.x - 1 + i, pass.picture[0]), y);
             }
-            lines[s][0].row[h] = {inputs(p[0].r, p[0].g), inputs(p[0].b, p[1].r), inputs(p[1].g, p[1].b), inputs(p[2].r, p[2].g)};
-            lines[s][1].row[h] = {inputs(p[2].b, p[3].r), inputs(p[3].g, p[3].b), 0, 0};
+            Rgb<float> pixels[8];
+            read_pixels(pixels, buffers.source, places, pass.sample_bytes);
+            EACH(h, 2) {
+                OWN const Rgb<float>* p = pixels + 4 * h;
+                lines[s][0].row[h] = {inputs(p[0].r, p[0].g), inputs(p[0].b, p[1].r), inputs(p[1].g, p[1].b), inputs(p[2].r, p[2].g)};
+                lines[s][1].row[h] = {inputs(p[2].b, p[3].r), inputs(p[3].g, p[3].b), 0, 0};
+            }
         }
         EACH(t, FRAGMENTS) {
             EACH(s, STRIPS) stream[s][t] = vector_at(t);

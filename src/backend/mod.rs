@@ -6,6 +6,7 @@ pub mod cuda;
 pub mod fused;
 #[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
 pub mod metal;
+mod pages;
 mod plan;
 #[cfg(all(test, target_os = "linux"))]
 mod stand_in;

@@ -29,6 +29,9 @@ pub fn find(device: Device, kernels: Kernels, kernel_name: &str) -> Backend {
     let mut options = DeviceOptions::default();
     (options.device, options.kernels) = (device, kernels);
     let description = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap().description();
-    assert!(description.contains(kernel_name), "{description} has no {kernel_name}");
+    assert!(
+        description.contains(kernel_name),
+        "{description} has no {kernel_name}; if the GPU was busy when it was timed, run `d4r devices`"
+    );
     Backend { device, kernels, tolerance: 0.6 }
 }

@@ -38,7 +38,7 @@ Result cuDeviceGetAttribute(int* value, int attribute) {
     return give(value, attribute == COMPUTE_CAPABILITY_MAJOR ? MAJOR : attribute == MULTIPROCESSOR_COUNT);
 }
 
-ALLOCATES(cuMemAlloc_v2) ALLOCATES(cuMemHostAlloc) FREES(cuMemFree_v2) FREES(cuMemFreeHost)
+ALLOCATES(cuMemAlloc_v2) FREES(cuMemFree_v2)
 COPIES(cuMemcpyHtoDAsync_v2) COPIES(cuMemcpyDtoHAsync_v2)
 MAKES_HANDLE(cuDevicePrimaryCtxRetain) MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate)
 MAKES_HANDLE(cuModuleLoadData) MAKES_HANDLE(cuModuleGetFunction)
@@ -46,5 +46,6 @@ DOES_NOTHING(cuInit) DOES_NOTHING(cuFuncSetAttribute) DOES_NOTHING(cuLaunchKerne
 DOES_NOTHING(cuCtxSynchronize) DOES_NOTHING(cuStreamSynchronize) DOES_NOTHING(cuEventSynchronize)
 DOES_NOTHING(cuStreamWaitEvent) DOES_NOTHING(cuStreamDestroy_v2) DOES_NOTHING(cuEventDestroy_v2)
 DOES_NOTHING(cuModuleUnload) DOES_NOTHING(cuDevicePrimaryCtxRelease_v2)
+DOES_NOTHING(cuMemHostRegister_v2) DOES_NOTHING(cuMemHostUnregister)
 
 }

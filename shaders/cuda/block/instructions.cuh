@@ -14,7 +14,6 @@ using uint = unsigned;
 
 struct Buffers {
     const uint4* weights;
-    const uint4* warpgroup_weights;  // the same fragments in wgmma's order, on Hopper
     const float4* numbers;
     uint4* arena;
     const void* source;
@@ -72,12 +71,20 @@ INLINE float quick_reciprocal(float x) {
     return x;
 }
 
+// Two halves, to between minus `limit` and `limit`.
+INLINE uint clamp_magnitude(uint x, uint limit) {
+#if __CUDA_ARCH__ >= 860
+    asm("min.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(x) : "r"(limit));
+#else
+    asm("max.f16x2 %0, %0, %1; min.f16x2 %0, %0, %2;" : "+r"(x) : "r"(limit ^ 0x80008000), "r"(limit));
+#endif
+    return x;
+}
+
 // x (0.5 + c (0.41216981 - 0.08108133 |c|)), where c is x clamped to -2..2.
 INLINE uint gelu(uint x) {
-    asm("{ .reg .b32 c, t; max.f16x2 c, %0, %1; min.f16x2 c, c, %2; abs.f16x2 t, c;"
-        "  fma.rn.f16x2 t, t, %3, %4; fma.rn.f16x2 t, t, c, %5; mul.f16x2 %0, %0, t; }"
-        : "+r"(x)
-        : "r"(0xc000c000), "r"(0x40004000), "r"(0xad30ad30), "r"(0x36983698), "r"(0x38003800));
+    asm("{ .reg .b32 t; abs.f16x2 t, %1; fma.rn.f16x2 t, t, %2, %3; fma.rn.f16x2 t, t, %1, %4; mul.f16x2 %0, %0, t; }"
+        : "+r"(x) : "r"(clamp_magnitude(x, 0x40004000)), "r"(0xad30ad30), "r"(0x36983698), "r"(0x38003800));
     return x;
 }
 

@@ -8,7 +8,7 @@ use cudarc::nvrtc::Ptx;
 
 use crate::backend::Fault;
 
-/// The committed PTX is for this compute capability, and the driver compiles it for newer ones.
+/// The modules' PTX is for this compute capability, and the driver can compile it for any newer one.
 const OLDEST_CAPABILITY: (i32, i32) = (8, 0);
 /// cudarc panics on a missing symbol, and an older driver lacks some.
 const OLDEST_DRIVER: (i32, i32) = (12, 0);
@@ -99,9 +99,9 @@ impl Gpu {
         Ok(Self { info, stream: context.new_stream()? })
     }
 
-    /// Has the driver compile a committed PTX module, or fetch it from its cache.
-    pub fn load(&self, ptx: &str) -> Result<Arc<CudaModule>, Fault> {
-        let _span = tracing::info_span!("load PTX").entered();
-        Ok(self.stream.context().load_module(Ptx::from_src(ptx))?)
+    /// The driver takes this device's machine code from a fat binary, or compiles the PTX in it.
+    pub fn load(&self, fat_binary: &[u8]) -> Result<Arc<CudaModule>, Fault> {
+        let _span = tracing::info_span!("load kernels").entered();
+        Ok(self.stream.context().load_module(Ptx::from_binary(fat_binary.to_vec()))?)
     }
 }

@@ -1,4 +1,4 @@
-//! The committed PTX, and which kernel runs a layer.
+//! The committed modules, and which kernel runs a layer.
 
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
 use cudarc::driver::{CudaFunction, LaunchConfig};
@@ -8,22 +8,22 @@ use crate::backend::Fault;
 use crate::backend::fused::FRAGMENT;
 use crate::model::{Attention, LayerKind};
 
-macro_rules! ptx {
+macro_rules! modules {
     ($($name:literal),*) => {
-        [$(include_str!(concat!("../../../shaders/cuda/", $name, ".ptx"))),*]
+        [$(include_bytes!(concat!("../../../shaders/cuda/", $name, ".fatbin"))),*]
     };
 }
 
 /// One for each width, from 32 up.
-const BLOCKS: [&str; 5] = ptx!("block_32", "block_64", "block_96", "block_128", "block_160");
+const BLOCKS: [&[u8]; 5] = modules!("block_32", "block_64", "block_96", "block_128", "block_160");
 /// One for each width, from 64 up.
-const HOPPER_BLOCKS: [&str; 4] = ptx!("hopper_64", "hopper_96", "hopper_128", "hopper_160");
-const FINISH: [&str; 1] = ptx!("block_finish");
+const HOPPER_BLOCKS: [&[u8]; 4] = modules!("hopper_64", "hopper_96", "hopper_128", "hopper_160");
+const FINISH: [&[u8]; 1] = modules!("block_finish");
 
 /// Changes whenever the kernels do.
 pub fn code_checksum() -> u32 {
     let all = BLOCKS.iter().chain(&HOPPER_BLOCKS).chain(&FINISH);
-    all.fold(0, |sum, ptx| sum ^ crc32fast::hash(ptx.as_bytes()))
+    all.fold(0, |sum, code| sum ^ crc32fast::hash(code))
 }
 
 /// Which of the block kernels a layer takes.
@@ -58,8 +58,8 @@ impl Kernel {
     }
 
     pub fn block(gpu: &Gpu, Choice { width, hopper }: Choice) -> Result<Self, Fault> {
-        let ptx = if hopper { HOPPER_BLOCKS[width / FRAGMENT - 2] } else { BLOCKS[width / FRAGMENT - 1] };
-        let module = gpu.load(ptx)?;
+        let code = if hopper { HOPPER_BLOCKS[width / FRAGMENT - 2] } else { BLOCKS[width / FRAGMENT - 1] };
+        let module = gpu.load(code)?;
         let mut kernel = Self::new(module.load_function("block")?)?;
         if hopper {
             let bytes = gpu.stream.clone_dtoh(&module.get_global("shared_bytes", &gpu.stream)?)?;

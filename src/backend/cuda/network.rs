@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use cudarc::driver::{CudaSlice, DevicePtr, DeviceRepr};
-use rayon::prelude::*;
 
 use super::driver::Gpu;
 use super::kernels::{Choice, Kernel};
@@ -17,7 +16,7 @@ use crate::model::Layer;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct BufferArguments {
-    addresses: [u64; 5],
+    addresses: [u64; 4],
     windows: [u32; 2],
 }
 
@@ -43,8 +42,6 @@ pub struct Network {
     pub finish: Kernel,
     pub ceiling: Kernel,
     pub weights: CudaSlice<u16>,
-    /// If a layer runs on the Hopper kernel.
-    warpgroup_weights: Option<CudaSlice<u16>>,
     pub numbers: CudaSlice<f32>,
 }
 
@@ -53,27 +50,28 @@ impl Network {
         let layers = model.shape().layers();
         let choices: HashSet<Choice> = layers.iter().map(|layer| Choice::new(&gpu, layer.kind)).collect();
         let load = |&choice: &Choice| Ok((choice, Kernel::block(&gpu, choice)?));
-        let kernels: HashMap<_, _> = choices.par_iter().map(load).collect::<Result<_, Fault>>()?;
+        let kernels: HashMap<_, _> = choices.iter().map(load).collect::<Result<_, Fault>>()?;
         let (finish, ceiling) = Kernel::finish_and_ceiling(&gpu)?;
 
-        let packed = Packed::new(model, &packing::warp_order());
-        let upload =
-            |packed: &Packed| gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.fragments));
-        let warpgroup_weights = if choices.iter().any(|choice| choice.hopper) {
-            Some(upload(&Packed::new(model, &packing::warpgroup_order()))?)
-        } else {
-            None
-        };
+        let (warp, warpgroup) = (packing::warp_order(), packing::warpgroup_order());
+        let block_order = |kind| if Choice::new(&gpu, kind).hopper { &warpgroup } else { &warp };
+        let mut packed = Packed::with_block_orders(model, &warp, block_order);
+        for (layer, offsets) in layers.iter().zip(&packed.offsets) {
+            if Choice::new(&gpu, layer.kind).hopper {
+                packing::arrange_stages(&mut packed.fragments, layer.kind, offsets);
+            }
+        }
         let steps = layers.into_iter().zip(&packed.offsets).map(|(layer, &offsets)| Step {
             arguments: LayerArguments::new(layer.kind, &offsets),
             kernel: kernels[&Choice::new(&gpu, layer.kind)].clone(),
             layer,
             offsets,
         });
-        let (steps, weights, numbers) =
-            (steps.collect(), upload(&packed)?, gpu.stream.clone_htod(&packed.runs)?);
+        let steps = steps.collect();
+        let weights = gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.fragments))?;
+        let numbers = gpu.stream.clone_htod(&packed.runs)?;
         gpu.stream.synchronize()?;
-        Ok(Self { gpu, steps, finish, ceiling, weights, warpgroup_weights, numbers })
+        Ok(Self { gpu, steps, finish, ceiling, weights, numbers })
     }
 
     pub fn buffers(
@@ -85,7 +83,6 @@ impl Network {
         let stream = &self.gpu.stream;
         let addresses = [
             self.weights.device_ptr(stream).0,
-            self.warpgroup_weights.as_ref().map_or(0, |weights| weights.device_ptr(stream).0),
             self.numbers.device_ptr(stream).0,
             arena.device_ptr(stream).0,
             source.device_ptr(stream).0,

@@ -56,8 +56,19 @@ pub struct Packed {
 
 impl Packed {
     pub fn new(model: &Model, order: &Order) -> Self {
+        Self::with_block_orders(model, order, |_| order)
+    }
+
+    /// Each layer's attention and MLP may have an order of their own.
+    pub fn with_block_orders<'a>(
+        model: &Model,
+        order: &Order,
+        block_order: impl Fn(LayerKind) -> &'a Order + Sync,
+    ) -> Self {
         let _span = tracing::info_span!("pack weights").entered();
-        let pack = |layer: &Layer| pack_layer(layer.kind, &model.layer_weights(layer), order);
+        let pack = |layer: &Layer| {
+            pack_layer(layer.kind, &model.layer_weights(layer), order, block_order(layer.kind))
+        };
         let layers: Vec<_> = model.shape().layers().par_iter().map(pack).collect();
         let mut all = Self::default();
         for (layer, sections) in layers {
@@ -114,7 +125,7 @@ impl Packed {
     }
 }
 
-fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order) -> (Packed, Sections) {
+fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order, block: &Order) -> (Packed, Sections) {
     let mut packed = Packed::default();
     match &weights.entry {
         Some(embed) if kind.entry == Entry::Embed => packed.push_matrix(&pad_patch_lines(embed), order),
@@ -125,13 +136,13 @@ fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order) -> (Packed
     // K and V first, so that they are on their way to shared memory while Q is computed.
     let parts: &[usize] = if kind.attention == Attention::Positional { &[0] } else { &[1, 2, 0] };
     for head in 0..kind.heads() {
-        parts.iter().for_each(|part| packed.push_column(&weights.qkv, part * kind.heads() + head, order));
-        packed.push_row(&weights.out, head, order);
+        parts.iter().for_each(|part| packed.push_column(&weights.qkv, part * kind.heads() + head, block));
+        packed.push_row(&weights.out, head, block);
     }
     let mlp = packed.next_fragment();
     for part in 0..kind.hidden / FRAGMENT {
-        packed.push_column(&weights.fc1, part, order);
-        packed.push_row(&weights.fc2, part, order);
+        packed.push_column(&weights.fc1, part, block);
+        packed.push_row(&weights.fc2, part, block);
     }
     let exit = packed.next_fragment();
     weights.exit.iter().for_each(|matrix| packed.push_matrix(matrix, order));
@@ -140,7 +151,7 @@ fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order) -> (Packed
     let exit_bias =
         weights.exit.as_ref().filter(|_| kind.exit != Exit::Head).map_or(&[][..], |exit| &exit.bias);
     packed.push_runs(entry_bias);
-    let table = arrange_table(&weights.table, order);
+    let table = arrange_table(&weights.table, block);
     let vectors =
         [&weights.q_scale, &table, &weights.out.bias, &weights.fc1.bias, &weights.fc2.bias, exit_bias];
     let runs = vectors.map(|values| packed.push_runs(values));

@@ -13,7 +13,7 @@ struct CudaLauncher {
 
 pub fn kernels(index: usize) -> Result<Box<dyn TensorKernels>> {
     let gpu = Gpu::open(index)?;
-    let module = gpu.load(include_str!("../../../shaders/cuda/tensor.ptx"))?;
+    let module = gpu.load(include_bytes!("../../../shaders/cuda/tensor.fatbin"))?;
     let functions = KERNELS.iter().map(|name| Ok(module.load_function(name)?)).collect::<Result<_>>()?;
     Ok(Box::new(Shaders::new(CudaLauncher { gpu, functions })))
 }
