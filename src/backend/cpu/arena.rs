@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
-use rayon::prelude::*;
 
-use crate::backend::{Fault, FeatureMap};
+use crate::backend::{Fault, FeatureMap, pages};
+use crate::model::WINDOW;
 
 /// Memory that is kept from one picture to the next, since fresh pages are slow to touch.
 #[derive(Default)]
@@ -18,25 +18,10 @@ impl Pages {
         let bytes = count.checked_mul(size_of::<T>()).ok_or(Fault::OutOfMemory)?;
         let pages = match self.0.take().filter(|pages| pages.len() >= bytes) {
             Some(pages) => pages,
-            None => allocate(bytes)?,
+            None => pages::allocate(bytes)?,
         };
         Ok(bytemuck::cast_slice_mut(&mut self.0.insert(pages)[..bytes]))
     }
-}
-
-fn allocate(bytes: usize) -> Result<MmapMut, Fault> {
-    const PAGE: usize = 4 << 10;
-    const LARGE_PAGE: usize = 2 << 20;
-    let mut pages = MmapMut::map_anon(bytes).map_err(|_| Fault::OutOfMemory)?;
-    // Large pages spare most page faults, but are only a wish.
-    #[cfg(target_os = "linux")]
-    let _ = pages.advise(memmap2::Advice::HugePage);
-    // A pass writes from front to back, so all its threads would wait for the same fresh page in turn.
-    // Here each thread faults in pages of its own.
-    let first_boundary = pages.as_ptr().align_offset(LARGE_PAGE).min(bytes);
-    let large_pages = pages[first_boundary..].par_chunks_mut(LARGE_PAGE);
-    large_pages.for_each(|large| large.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
-    Ok(pages)
 }
 
 /// An arena that all the windows of a pass read and write at once.
@@ -63,6 +48,18 @@ impl<'a> SharedArena<'a> {
         Tokens { map: FeatureMap { offset: 0, ..map }, values }
     }
 
+    /// Asks for a window's row of tokens from (`x`, `y`) to be brought into the cache.
+    pub fn prefetch(&self, map: &FeatureMap, x: isize, y: isize) {
+        const LINE_VALUES: usize = 16;
+        let (Ok(x), Ok(y)) = (usize::try_from(x), usize::try_from(y)) else { return };
+        if map.area.contains(x, y) {
+            let first = self.start.wrapping_add(map.index(x, y));
+            (0..WINDOW * map.channels)
+                .step_by(LINE_VALUES)
+                .for_each(|at| prefetch_line(first.wrapping_add(at)));
+        }
+    }
+
     /// The token at (`x`, `y`), if `map` holds it.
     ///
     /// # Safety
@@ -78,6 +75,14 @@ impl<'a> SharedArena<'a> {
         assert!(index + map.channels <= self.values);
         // SAFETY: the range is inside the arena, and the caller rules out other access.
         Some(unsafe { std::slice::from_raw_parts_mut(self.start.add(index), map.channels) })
+    }
+}
+
+fn prefetch_line(_address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch may name any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
 }
 

@@ -5,12 +5,10 @@ use std::f32::consts::LOG2_E;
 use bytemuck::cast_slice;
 
 use super::pairs::Operand;
-use super::product::{Accumulate, Ends, Plain, RowMajor, Transposed, multiply};
-use super::simd::{Isa, Row, sum_rows};
+use super::product::{Ends, Plain, RowMajor, Transposed, multiply};
+use super::simd::{Isa, ROUNDER, Row, inverse_rms, sum_rows};
 use super::weights::{AttentionHead, HIDDEN_SLICE, PackedLayer};
-use crate::model::{
-    Attention, GELU_BEND, GELU_SLOPE, HEAD_DIM, LOGIT_LIMIT, MAX_WIDTH, NORM_EPSILON, WINDOW_TOKENS,
-};
+use crate::model::{Attention, GELU_BEND, GELU_SLOPE, HEAD_DIM, LOGIT_LIMIT, MAX_WIDTH, WINDOW_TOKENS};
 
 /// What a block needs beside the tokens.
 #[derive(Clone, Copy)]
@@ -26,19 +24,32 @@ pub struct BlockScratch {
 
 const _: () = assert!(HIDDEN_SLICE <= 3 * HEAD_DIM);
 
+/// `between` is called between products.
 #[inline(always)]
-pub fn run<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &mut BlockScratch) {
-    attend(isa, weights, tokens, scratch);
-    feed_forward(isa, weights, tokens, scratch);
+pub fn run<S: Isa>(
+    isa: S,
+    weights: &PackedLayer,
+    tokens: &mut [Row],
+    scratch: &mut BlockScratch,
+    between: &mut impl FnMut(),
+) {
+    attend(isa, weights, tokens, scratch, between);
+    feed_forward(isa, weights, tokens, scratch, between);
 }
 
 #[inline(always)]
-fn attend<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &mut BlockScratch) {
-    let normalised = &mut scratch.normalised[..tokens.len()];
-    normalise_then_add(isa, tokens, normalised, &weights.out_bias);
-    let normalised = &Operand::new(isa, weights.products, normalised);
+fn attend<S: Isa>(
+    isa: S,
+    weights: &PackedLayer,
+    tokens: &mut [Row],
+    scratch: &mut BlockScratch,
+    between: &mut impl FnMut(),
+) {
+    let normalised =
+        &Operand::normalised(isa, weights.products, tokens, &mut scratch.normalised[..tokens.len()]);
     let attended = &mut scratch.attended[..weights.heads.len() * HEAD_DIM];
     for (AttentionHead { qkv, table }, attended) in weights.heads.iter().zip(attended.chunks_mut(HEAD_DIM)) {
+        between();
         let Attention::Content { qk_norm } = weights.layer.kind.attention else {
             let values = &mut scratch.projected[..HEAD_DIM];
             qkv.times(isa, normalised, values, Plain);
@@ -48,13 +59,15 @@ fn attend<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &m
         qkv.times(isa, normalised, &mut scratch.projected, Plain);
         let (queries, rest) = scratch.projected.split_at_mut(HEAD_DIM);
         let (keys, values) = rest.split_at_mut(HEAD_DIM);
-        if qk_norm {
-            scale(isa, keys, &inverse_rms(isa, keys), &[1.0; HEAD_DIM]);
-        }
-        let query_norm = if qk_norm { inverse_rms(isa, queries) } else { Row([1.0; _]) };
+        let products = weights.products.without_weights();
+        let (keys, query_norm) = if qk_norm {
+            let query_norm = inverse_rms(isa, sum_rows(isa, queries, true), HEAD_DIM);
+            (Operand::normalised(isa, products, keys, attended), query_norm)
+        } else {
+            (Operand::new(isa, products, keys), Row([1.0; _]))
+        };
         scale(isa, queries, &query_norm, &weights.q_scale);
-        let keys = Operand::new(isa, weights.products, keys);
-        let queries = Operand::new(isa, weights.products, queries);
+        let queries = Operand::new(isa, products, queries);
         queries.multiply(
             isa,
             Transposed(keys.rows),
@@ -66,31 +79,35 @@ fn attend<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &m
         let shares = Row(totals.0.map(f32::recip));
         multiply(isa, RowMajor(cast_slice(values)), &scratch.attention, attended, Scale(&shares));
     }
-    weights.out.times(isa, &Operand::new(isa, weights.products, attended), tokens, Accumulate);
+    weights.out.times(
+        isa,
+        &Operand::new(isa, weights.products, attended),
+        tokens,
+        Residual { bias: &weights.out_bias },
+    );
 }
 
 #[inline(always)]
-fn feed_forward<S: Isa>(isa: S, weights: &PackedLayer, tokens: &mut [Row], scratch: &mut BlockScratch) {
-    let normalised = &mut scratch.normalised[..tokens.len()];
-    normalise_then_add(isa, tokens, normalised, &weights.mlp_bias);
-    let normalised = &Operand::new(isa, weights.products, normalised);
+fn feed_forward<S: Isa>(
+    isa: S,
+    weights: &PackedLayer,
+    tokens: &mut [Row],
+    scratch: &mut BlockScratch,
+    between: &mut impl FnMut(),
+) {
+    let normalised =
+        &Operand::normalised(isa, weights.products, tokens, &mut scratch.normalised[..tokens.len()]);
     for slice in &weights.mlp {
         let hidden = &mut scratch.projected[..slice.bias.len()];
+        between();
         slice.widen.times(isa, normalised, hidden, Gelu { bias: &slice.bias });
-        slice.narrow.times(isa, &Operand::new(isa, weights.products, hidden), tokens, Accumulate);
-    }
-}
-
-/// Starts a residual branch: normalises the tokens for it, and gives them its closing bias already.
-#[inline(always)]
-fn normalise_then_add<S: Isa>(isa: S, tokens: &mut [Row], normalised: &mut [Row], bias: &[f32]) {
-    let norm = inverse_rms(isa, tokens);
-    for ((row, normalised), &bias) in tokens.iter_mut().zip(normalised).zip(bias) {
-        for vector in 0..S::ROW_VECTORS {
-            let values = isa.load(row, vector);
-            isa.store(normalised, vector, isa.mul_f32s(values, isa.load(&norm, vector)));
-            isa.store(row, vector, isa.add_f32s(values, isa.splat_f32s(bias)));
-        }
+        between();
+        slice.narrow.times(
+            isa,
+            &Operand::new(isa, weights.products, hidden),
+            tokens,
+            Residual { bias: &slice.narrow_bias },
+        );
     }
 }
 
@@ -104,15 +121,17 @@ fn scale<S: Isa>(isa: S, rows: &mut [Row], by_token: &Row, by_channel: &[f32]) {
     }
 }
 
-#[inline(always)]
-fn inverse_rms<S: Isa>(isa: S, rows: &[Row]) -> Row {
-    let mut norm = sum_rows(isa, rows, true);
-    let (share, epsilon) = (isa.splat_f32s(1.0 / rows.len() as f32), isa.splat_f32s(NORM_EPSILON));
-    for vector in 0..S::ROW_VECTORS {
-        let rms = isa.sqrt_f32s(isa.fma(isa.load(&norm, vector), share, epsilon));
-        isa.store(&mut norm, vector, isa.div_f32s(isa.splat_f32s(1.0), rms));
+/// Adds the product and a bias to the stream.
+#[derive(Clone, Copy)]
+struct Residual<'a> {
+    bias: &'a [f32],
+}
+
+impl<S: Isa> Ends<S> for Residual<'_> {
+    #[inline(always)]
+    fn start(self, isa: S, row: usize, vector: usize, old: &Row) -> S::f32s {
+        isa.add_f32s(isa.load(old, vector), isa.splat_f32s(self.bias[row]))
     }
-    norm
 }
 
 #[derive(Clone, Copy)]
@@ -148,13 +167,13 @@ impl<S: Isa> Ends<S> for Exponential<'_> {
 
     #[inline(always)]
     fn finish(self, isa: S, _: usize, logit: S::f32s) -> S::f32s {
-        /// Adding this rounds to an integer, and leaves it with f32's exponent bias in the lowest bits.
-        const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
+        /// Leaves the integer with f32's exponent bias.
+        const BIASED_ROUNDER: f32 = ROUNDER + 127.0;
         /// 2^x from -0.5 to 0.5 within 3e-6, highest power first.
         const POLYNOMIAL: [f32; 5] = [0.009_570_1, 0.055_917_86, 0.240_247_45, 0.693_121_8, 0.999_999_3];
         let logit = isa.clamp(logit, LOGIT_LIMIT * LOG2_E);
-        let rounded = isa.add_f32s(logit, isa.splat_f32s(ROUNDER));
-        let fraction = isa.sub_f32s(logit, isa.sub_f32s(rounded, isa.splat_f32s(ROUNDER)));
+        let rounded = isa.add_f32s(logit, isa.splat_f32s(BIASED_ROUNDER));
+        let fraction = isa.sub_f32s(logit, isa.sub_f32s(rounded, isa.splat_f32s(BIASED_ROUNDER)));
         let mut power = isa.splat_f32s(POLYNOMIAL[0]);
         for &coefficient in &POLYNOMIAL[1..] {
             power = isa.fma(power, fraction, isa.splat_f32s(coefficient));

@@ -11,7 +11,7 @@ use super::simd::{Isa, WIDEST_STRIP};
 pub trait SimdKernels: Send + Sync {
     fn name(&self) -> &'static str;
 
-    /// Those that are `wanted`, or else floats.
+    /// Floats if they are `wanted`, and otherwise the fastest.
     fn products(&self, wanted: Products) -> Products;
 
     /// Runs one window of a pass, counted row by row.
@@ -33,6 +33,10 @@ impl<S: Isa> SimdKernels for S {
     }
 
     fn products(&self, wanted: Products) -> Products {
+        #[cfg(target_arch = "x86_64")]
+        if wanted == Products::Pairs && S::F32_LANES == 16 && self.has_pairs() && *super::amx::USABLE {
+            return Products::SplitPairs;
+        }
         if self.has_pairs() { wanted } else { Products::Floats }
     }
 
@@ -59,7 +63,7 @@ impl<S: Isa> SimdKernels for S {
                 |factor, sum| self.fma(factor, factor, sum),
             ),
             // The sum is an operand too, or AVX2's product would be taken out of the loop.
-            Products::Pairs => {
+            _ => {
                 2 * spin(
                     *self,
                     #[inline(always)]

@@ -4,17 +4,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::arena::{SharedArena, Tokens};
 use super::block::{self, BlockScratch};
+use super::parents::{PARENT_SIDE, PARENTS, ParentMatrix};
 use super::pixels::SourcePixels;
-use super::product::{Accumulate, Plain, RowMajor, multiply};
+use super::product::{Accumulate, Plain, multiply};
 use super::simd::{Isa, ROW_VALUES, Row};
 use super::transpose::{gather, scatter};
-use super::weights::{PackedEntry, PackedExit, PackedLayer, ParentMatrix};
+use super::weights::{PackedEntry, PackedExit, PackedLayer};
 use crate::backend::{FeatureMap, Pass, mirror};
 use crate::model::{MAX_WIDTH, PATCH_VALUES, WINDOW, WINDOW_TOKENS};
 
-/// A window's tokens have this many parents along each side at most, mirrored or not.
-const PARENT_SIDE: usize = WINDOW / 2;
-const PARENTS: usize = PARENT_SIDE * PARENT_SIDE;
 /// Every width is a multiple of this, so such a piece of a token never straddles two [`Row`]s.
 const PIECE: usize = 32;
 
@@ -98,7 +96,15 @@ pub unsafe fn run_window<S: Isa>(isa: S, work: &LayerWork, index: usize, scratch
         }
     }
 
-    block::run(isa, weights, &mut scratch.tokens[..width], &mut scratch.block);
+    // This window's output and the next one's input, a row at a time: all at once would stall the core.
+    let mut rows = corner[1]..corner[1] + WINDOW as isize;
+    let mut prefetch_a_row = || {
+        if let Some(y) = rows.next() {
+            arena.prefetch(&pass.output, corner[0], y);
+            pass.input.iter().for_each(|input| arena.prefetch(input, corner[0] + WINDOW as isize, y));
+        }
+    };
+    block::run(isa, weights, &mut scratch.tokens[..width], &mut scratch.block, &mut prefetch_a_row);
 
     let mut result = &scratch.tokens[..width];
     if let PackedExit::Head(matrix) = &weights.exit {
@@ -147,7 +153,7 @@ fn expand<S: Isa>(
         let (x, y) = (left + parent % PARENT_SIDE, top + parent / PARENT_SIDE);
         values.copy_from_slice(parents.token(x.min(right), y.min(bottom)));
     }
-    multiply_parents(isa, matrix, scratch);
+    matrix.multiply(isa, &mut scratch.side, &mut scratch.parents);
 
     let width = skip.map.channels;
     let staged: &mut [f32] = bytemuck::cast_slice_mut(&mut scratch.staged[..width]);
@@ -174,18 +180,7 @@ fn merge<S: Isa>(isa: S, matrix: &ParentMatrix, width: usize, scratch: &mut Scra
         let (x, y) = (parent % PARENT_SIDE * 2, parent / PARENT_SIDE * 2 + pair % 2);
         values.copy_from_slice(&staged[(y * WINDOW + x) * width..][..2 * width]);
     }
-    multiply_parents(isa, matrix, scratch);
-}
-
-/// From `scratch.side`, parent by parent, to `scratch.parents`.
-#[inline(always)]
-fn multiply_parents<S: Isa>(isa: S, matrix: &ParentMatrix, scratch: &mut Scratch) {
-    let operand = RowMajor(bytemuck::cast_slice(&scratch.side));
-    let strips = matrix.weights.chunks_exact(matrix.inputs).zip(&matrix.bias);
-    for ((weights, bias), out) in strips.zip(scratch.parents.chunks_exact_mut(PARENTS)) {
-        out.fill(*bias);
-        multiply(isa, operand, weights, out, Accumulate);
-    }
+    matrix.multiply(isa, &mut scratch.side, &mut scratch.parents);
 }
 
 #[inline(always)]

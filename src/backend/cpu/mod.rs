@@ -1,5 +1,7 @@
 //! The CPU back end: each window of each layer runs fused, inside one core's caches.
 
+#[cfg(target_arch = "x86_64")]
+mod amx;
 mod arena;
 mod block;
 mod kernels;
@@ -7,6 +9,7 @@ mod layer;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod pairs;
+mod parents;
 mod pixels;
 mod product;
 mod simd;
@@ -74,7 +77,12 @@ pub fn processor() -> String {
 /// The instruction set and thread count that the kernels will use, such as `AVX2, 16 threads`.
 pub fn describe(wanted: Products) -> String {
     let (kernels, threads) = (kernels::fastest(), rayon::current_num_threads());
-    let products = if kernels.products(wanted) == Products::Pairs { " with 16-bit products" } else { "" };
+    let products = match kernels.products(wanted) {
+        Products::Floats => "",
+        Products::Pairs => " with 16-bit products",
+        #[cfg(target_arch = "x86_64")]
+        Products::SplitPairs => " with 16-bit products on AMX",
+    };
     format!("{}{products}, {threads} thread{}", kernels.name(), if threads == 1 { "" } else { "s" })
 }
 

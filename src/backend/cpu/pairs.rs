@@ -10,11 +10,14 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use half::f16;
 
+#[cfg(target_arch = "x86_64")]
+use super::amx::{self, SplitWeights};
 use super::product::{Ends, Left, PANEL, Packed, SHORT_PANEL, multiply, panels};
-use super::simd::{Isa, ROUNDER, Row, WIDEST_STRIP, sum_rows};
+use super::simd::{Isa, ROUNDER, Row, WIDEST_STRIP, inverse_rms, sum_rows, times};
 
-const IS_F16: bool = cfg!(target_arch = "aarch64");
-const LENGTH: f32 = if IS_F16 { 128.0 } else { 32760.0 };
+pub const IS_F16: bool = cfg!(target_arch = "aarch64");
+/// For integers, the most that two signed bytes hold, less room for rounding.
+const LENGTH: f32 = if IS_F16 { 128.0 } else { 32630.0 };
 /// Added to a squared length, so that zeros stay zeros.
 const TINY: f32 = 1e-30;
 
@@ -23,10 +26,40 @@ const TINY: f32 = 1e-30;
 pub enum Products {
     Floats,
     Pairs,
+    /// Pairs, with those that meet weights cut into bytes for AMX.
+    #[cfg(target_arch = "x86_64")]
+    SplitPairs,
+}
+
+impl Products {
+    /// For a product of two operands, neither of them weights.
+    pub fn without_weights(self) -> Self {
+        if self == Self::Floats { self } else { Self::Pairs }
+    }
+}
+
+/// What 1 stands for in the pairs of a vector with this sum of squares.
+#[inline(always)]
+pub fn unit(squares: f32) -> f32 {
+    (squares + TINY).sqrt() / LENGTH
+}
+
+/// Of values that have been divided by their [`unit`].
+#[inline(always)]
+pub fn to_pair([low, high]: [f32; 2]) -> f32 {
+    let bits =
+        |value| if IS_F16 { f16::from_f32(value).to_bits() } else { (value + ROUNDER).to_bits() as u16 };
+    bytemuck::cast([bits(low), bits(high)])
+}
+
+enum Values {
+    Whole(Packed),
+    #[cfg(target_arch = "x86_64")]
+    Split(SplitWeights),
 }
 
 pub struct Weights {
-    values: Packed,
+    values: Values,
     /// For pairs, what 1 stands for in each row.
     units: Vec<f32>,
 }
@@ -39,25 +72,29 @@ impl Weights {
         value: impl Fn(usize, usize) -> f32,
     ) -> Self {
         if products == Products::Floats {
-            return Self { values: Packed::new(rows, steps, value), units: Vec::new() };
+            return Self { values: Values::Whole(Packed::new(rows, steps, value)), units: Vec::new() };
         }
-        let squares = |row: usize| steps.clone().map(|step| value(row, step).powi(2)).sum::<f32>();
-        let units: Vec<_> = rows.iter().map(|row| (squares(*row) + TINY).sqrt() / LENGTH).collect();
-        let pair = |at: usize, pair: usize| {
-            let values = [0, 1].map(|half| value(rows[at], 2 * pair + half) / units[at]);
-            let bits = |value| {
-                if IS_F16 { f16::from_f32(value).to_bits() } else { (value + ROUNDER).to_bits() as u16 }
-            };
-            bytemuck::cast(values.map(bits))
+        let unit_of = |&row: &usize| unit(steps.clone().map(|step| value(row, step).powi(2)).sum());
+        let units: Vec<_> = rows.iter().map(unit_of).collect();
+        let pair =
+            |at: usize, pair: usize| to_pair([0, 1].map(|half| value(rows[at], 2 * pair + half) / units[at]));
+        let pairs = steps.start / 2..steps.end / 2;
+        let values = match products {
+            #[cfg(target_arch = "x86_64")]
+            Products::SplitPairs => Values::Split(SplitWeights::new(rows.len(), pairs, pair)),
+            _ => Values::Whole(Packed::new(&Vec::from_iter(0..rows.len()), pairs, pair)),
         };
-        let values = Packed::new(&Vec::from_iter(0..rows.len()), steps.start / 2..steps.end / 2, pair);
         Self { values, units }
     }
 
     /// `right` was made for the same [`Products`].
     #[inline(always)]
     pub fn times<S: Isa>(&self, isa: S, right: &Operand, out: &mut [Row], ends: impl Ends<S>) {
-        right.multiply(isa, &self.values, &self.units, out, ends);
+        match &self.values {
+            Values::Whole(values) => right.multiply(isa, values, &self.units, out, ends),
+            #[cfg(target_arch = "x86_64")]
+            Values::Split(values) => values.multiply(isa, right.rows, (&self.units, &right.units), out, ends),
+        }
     }
 }
 
@@ -66,27 +103,59 @@ pub struct Operand<'a> {
     pub rows: &'a [Row],
     /// For pairs, what 1 stands for in each token.
     pub units: Row,
-    products: Products,
+    pub products: Products,
 }
 
 impl<'a> Operand<'a> {
     /// Pairs take the place of the first half of the rows.
     #[inline(always)]
     pub fn new<S: Isa>(isa: S, products: Products, rows: &'a mut [Row]) -> Self {
-        let mut units = Row::zeroed();
         if !S::MAY_HAVE_PAIRS || products == Products::Floats {
-            return Self { rows, units, products };
+            return Self { rows, units: Row::zeroed(), products };
         }
-        let (mut gains, count) = (sum_rows(isa, rows, true), rows.len() / 2);
+        let squares = sum_rows(isa, rows, true);
+        Self::round(isa, products, None, squares, rows)
+    }
+
+    /// `source` with each token divided by its root mean square. `room` has as many rows.
+    #[inline(always)]
+    pub fn normalised<S: Isa>(isa: S, products: Products, source: &[Row], room: &'a mut [Row]) -> Self {
+        let squares = sum_rows(isa, source, true);
+        let norm = inverse_rms(isa, squares, source.len());
+        if !S::MAY_HAVE_PAIRS || products == Products::Floats {
+            for (row, source) in room.iter_mut().zip(source) {
+                *row = times(isa, source, &norm);
+            }
+            return Self { rows: room, units: Row::zeroed(), products };
+        }
+        let pairs = Self::round(isa, products, Some(source), squares, room);
+        Self { units: times(isa, &pairs.units, &norm), ..pairs }
+    }
+
+    /// Without a `source` it rounds the `rows` themselves.
+    #[inline(always)]
+    fn round<S: Isa>(
+        isa: S,
+        products: Products,
+        source: Option<&[Row]>,
+        squares: Row,
+        rows: &'a mut [Row],
+    ) -> Self {
+        let (mut gains, mut units, count) = (Row::zeroed(), Row::zeroed(), rows.len() / 2);
         for vector in 0..S::ROW_VECTORS {
-            let length = isa.sqrt_f32s(isa.add_f32s(isa.load(&gains, vector), isa.splat_f32s(TINY)));
+            let length = isa.sqrt_f32s(isa.add_f32s(isa.load(&squares, vector), isa.splat_f32s(TINY)));
             isa.store(&mut gains, vector, isa.div_f32s(isa.splat_f32s(LENGTH), length));
             isa.store(&mut units, vector, isa.mul_f32s(length, isa.splat_f32s(LENGTH.recip())));
         }
         for pair in 0..count {
             for vector in 0..S::ROW_VECTORS {
-                let (low, high) = (isa.load(&rows[2 * pair], vector), isa.load(&rows[2 * pair + 1], vector));
-                isa.store(&mut rows[pair], vector, isa.round_to_pairs(low, high, isa.load(&gains, vector)));
+                let source = source.unwrap_or(rows);
+                let (low, high) =
+                    (isa.load(&source[2 * pair], vector), isa.load(&source[2 * pair + 1], vector));
+                let pairs = isa.round_to_pairs(low, high, isa.load(&gains, vector));
+                #[cfg(target_arch = "x86_64")]
+                let pairs = if products == Products::SplitPairs { amx::split(isa, pairs) } else { pairs };
+                isa.store(&mut rows[pair], vector, pairs);
             }
         }
         Self { rows: &rows[..count], units, products }
@@ -176,11 +245,12 @@ fn multiply_panel<S: Isa, const R: usize>(
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests {
+    use super::super::kernels::SimdKernels;
     use super::super::product::Plain;
     use super::*;
 
     /// Equal values give the largest sum, and a lone one the largest pair.
-    fn check_extremes(isa: impl Isa) {
+    fn check_extremes(isa: impl Isa, products: Products) {
         const DEPTH: usize = 160;
         let vectors: [fn(usize) -> f32; 6] = [
             |_| 1.0,
@@ -190,15 +260,22 @@ mod tests {
             |step| if step == 6 { 1e-6 } else { 0.0 },
             |step| (step as f32).sin(),
         ];
-        let rows = Vec::from_iter(0..vectors.len());
-        let weights = Weights::new(Products::Pairs, &rows, 0..DEPTH, |row, step| vectors[row](step));
+        let rows = Vec::from_iter((0..16).map(|row| row % 6));
+        let weights = Weights::new(products, &rows, 0..DEPTH, |row, step| vectors[row](step));
         let mut right: [Row; DEPTH] =
             std::array::from_fn(|step| Row(std::array::from_fn(|token| vectors[token % 6](step))));
-        let mut out = [Row::zeroed(); 6];
-        weights.times(isa, &Operand::new(isa, Products::Pairs, &mut right), &mut out, Plain);
-        let share = if IS_F16 { 1e-2 } else { 5e-4 };
+        let mut out = [Row::zeroed(); 16];
+        weights.times(isa, &Operand::new(isa, products, &mut right), &mut out, Plain);
+        // Split pairs lack the product of their low bytes: at most 128 by 128 at each step.
+        let share = if IS_F16 {
+            1e-2
+        } else if products == Products::Pairs {
+            5e-4
+        } else {
+            3e-3
+        };
         let dot = |a: usize, b: usize| (0..DEPTH).map(|at| vectors[a](at) * vectors[b](at)).sum::<f32>();
-        for (row, results) in out.iter().enumerate() {
+        for (row, results) in rows.into_iter().zip(out) {
             for (token, result) in results.0.iter().enumerate() {
                 let lengths = dot(row, row).sqrt() * dot(token % 6, token % 6).sqrt();
                 assert!(
@@ -209,13 +286,20 @@ mod tests {
         }
     }
 
+    fn check_each_way(isa: impl Isa) {
+        if isa.has_pairs() {
+            check_extremes(isa, Products::Pairs);
+            check_extremes(isa, SimdKernels::products(&isa, Products::Pairs));
+        }
+    }
+
     #[test]
     fn no_size_of_value_overflows_or_loses_its_digits() {
         #[cfg(target_arch = "aarch64")]
-        pulp::aarch64::Neon::try_new().filter(|isa| isa.has_pairs()).into_iter().for_each(check_extremes);
+        pulp::aarch64::Neon::try_new().into_iter().for_each(check_each_way);
         #[cfg(target_arch = "x86_64")]
-        pulp::x86::V3::try_new().into_iter().for_each(check_extremes);
+        pulp::x86::V3::try_new().into_iter().for_each(check_each_way);
         #[cfg(target_arch = "x86_64")]
-        pulp::x86::V4::try_new().filter(|isa| isa.has_pairs()).into_iter().for_each(check_extremes);
+        pulp::x86::V4::try_new().into_iter().for_each(check_each_way);
     }
 }

@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
 
-use crate::model::WINDOW_TOKENS;
+use crate::model::{NORM_EPSILON, WINDOW_TOKENS};
 
 pub const ROW_VALUES: usize = WINDOW_TOKENS;
 /// No instruction set's [`Isa::STRIP`] is wider.
@@ -112,4 +112,24 @@ pub fn sum_rows<S: Isa>(isa: S, rows: &[Row], squared: bool) -> Row {
         }
     }
     total
+}
+
+/// From each token's sum of squares over this many channels.
+#[inline(always)]
+pub fn inverse_rms<S: Isa>(isa: S, mut squares: Row, channels: usize) -> Row {
+    let (share, epsilon) = (isa.splat_f32s(1.0 / channels as f32), isa.splat_f32s(NORM_EPSILON));
+    for vector in 0..S::ROW_VECTORS {
+        let rms = isa.sqrt_f32s(isa.fma(isa.load(&squares, vector), share, epsilon));
+        isa.store(&mut squares, vector, isa.div_f32s(isa.splat_f32s(1.0), rms));
+    }
+    squares
+}
+
+#[inline(always)]
+pub fn times<S: Isa>(isa: S, a: &Row, b: &Row) -> Row {
+    let mut product = Row::zeroed();
+    for vector in 0..S::ROW_VECTORS {
+        isa.store(&mut product, vector, isa.mul_f32s(isa.load(a, vector), isa.load(b, vector)));
+    }
+    product
 }

@@ -4,8 +4,9 @@ use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
 use super::pairs::{Products, Weights};
+use super::parents::ParentMatrix;
 use super::product::Packed;
-use super::simd::{ROW_VALUES, Row};
+use super::simd::Row;
 use crate::Model;
 use crate::model::{Attention, Entry, Exit, HEAD_DIM, Layer, Linear, WINDOW_TOKENS};
 
@@ -16,7 +17,7 @@ const NEGLIGIBLE: f32 = 1e-20;
 
 pub struct PackedLayer {
     pub layer: Layer,
-    /// Of the block. Its entry and exit are always in f32.
+    /// The embed and the head are always in f32.
     pub products: Products,
     pub entry: PackedEntry,
     pub heads: Vec<AttentionHead>,
@@ -25,7 +26,6 @@ pub struct PackedLayer {
     pub out: Weights,
     pub out_bias: Vec<f32>,
     pub mlp: Vec<MlpSlice>,
-    pub mlp_bias: Vec<f32>,
     pub exit: PackedExit,
 }
 
@@ -52,29 +52,8 @@ pub struct MlpSlice {
     pub widen: Weights,
     pub bias: Vec<f32>,
     pub narrow: Weights,
-}
-
-/// A merge or an expand. A window has too few parents to fill the lanes, so here lanes are outputs.
-pub struct ParentMatrix {
-    pub inputs: usize,
-    /// For each [`ROW_VALUES`] outputs, one row for each input.
-    pub weights: Vec<Row>,
-    pub bias: Vec<Row>,
-}
-
-impl ParentMatrix {
-    fn new(linear: &Linear) -> Self {
-        let row = |strip: usize, value: &dyn Fn(usize) -> f32| {
-            let outputs = std::array::from_fn(|lane| strip * ROW_VALUES + lane);
-            Row(outputs.map(|output| if output < linear.outputs { value(output) } else { 0.0 }))
-        };
-        let (mut weights, mut bias) = (Vec::new(), Vec::new());
-        for strip in 0..linear.outputs.div_ceil(ROW_VALUES) {
-            weights.extend((0..linear.inputs).map(|input| row(strip, &|at| linear.weight(at, input))));
-            bias.push(row(strip, &|at| linear.bias[at]));
-        }
-        Self { inputs: linear.inputs, weights, bias }
-    }
+    /// Zeros in all slices but the first.
+    pub narrow_bias: Vec<f32>,
 }
 
 impl PackedLayer {
@@ -95,12 +74,15 @@ impl PackedLayer {
                 widen: pack(&weights.fc1, hidden.clone().collect(), 0..kind.width),
                 bias: weights.fc1.bias[hidden.clone()].to_vec(),
                 narrow: pack(&weights.fc2, (0..kind.width).collect(), hidden),
+                narrow_bias: if first == 0 { weights.fc2.bias.clone() } else { vec![0.0; kind.width] },
             }
         };
         Self {
             entry: match (kind.entry, &weights.entry) {
                 (Entry::Embed, Some(embed)) => PackedEntry::Embed(pack_whole(embed)),
-                (Entry::Expand { .. }, Some(expand)) => PackedEntry::Expand(ParentMatrix::new(expand)),
+                (Entry::Expand { .. }, Some(expand)) => {
+                    PackedEntry::Expand(ParentMatrix::new(expand, products))
+                }
                 _ => PackedEntry::Tokens,
             },
             heads: weights.table.chunks(WINDOW_TOKENS * WINDOW_TOKENS).enumerate().map(head).collect(),
@@ -109,11 +91,10 @@ impl PackedLayer {
             mlp: (0..kind.hidden).step_by(HIDDEN_SLICE).map(mlp_slice).collect(),
             exit: match (kind.exit, &weights.exit) {
                 (Exit::Head, Some(head)) => PackedExit::Head(pack_whole(head)),
-                (Exit::Merge { .. }, Some(merge)) => PackedExit::Merge(ParentMatrix::new(merge)),
+                (Exit::Merge { .. }, Some(merge)) => PackedExit::Merge(ParentMatrix::new(merge, products)),
                 _ => PackedExit::Tokens,
             },
             out_bias: weights.out.bias,
-            mlp_bias: weights.fc2.bias,
             layer,
             products,
         }
