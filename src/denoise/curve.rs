@@ -56,7 +56,7 @@ pub struct Curve {
     pub black: [f32; 3],
     pub gain: f32,
     /// For each channel, the samples that are not clipped.
-    covered: [RangeInclusive<f32>; 3],
+    pub covered: [RangeInclusive<f32>; 3],
     /// The brightest display value that shows noise. Well above it the change fades out, since the way
     /// back would only magnify the network's own errors.
     noisy_up_to: f32,
