@@ -82,8 +82,8 @@ def hints(net: Network, photos: Tensor) -> Iterator[Finding]:
     yield gain > -0.1, f"the right hint gives {gain:+.2f} dB over none (above -0.1)"
 
 
-def colour_shift(a: Tensor, b: Tensor) -> float:
-    return 255 * (a - b).mean((2, 3)).abs().mean().item()
+def colour_shift(a: Tensor, b: Tensor) -> Tensor:
+    return 255 * (a - b).mean((2, 3)).abs().mean()
 
 
 def with_smoothed_noise(scene: Tensor) -> Tensor:
@@ -95,10 +95,10 @@ def with_smoothed_noise(scene: Tensor) -> Tensor:
 def tones(net: Network, photos: Tensor) -> Iterator[Finding]:
     scene = high_iso(photos)
     noisy = with_smoothed_noise(scene)
-    shift = colour_shift(denoise(net, noisy), noisy)
+    shift = colour_shift(denoise(net, noisy), noisy).item()
     yield shift < 0.15, f"a camera's colours move by {shift:.2f} levels (below 0.15)"
     noisy, ideal = map(store, developed(scene))
-    before, after = colour_shift(noisy, ideal), colour_shift(denoise(net, noisy), ideal)
+    before, after = colour_shift(noisy, ideal).item(), colour_shift(denoise(net, noisy), ideal).item()
     yield (
         after < before / 2,
         f"an export's colour cast falls from {before:.2f} to {after:.2f} levels (by half)",

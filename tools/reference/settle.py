@@ -13,12 +13,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .artefacts import white_specks
-from .behaviour import high_iso, with_smoothed_noise
+from .behaviour import colour_shift, with_smoothed_noise
 from .edits import framed
 from .files import load_model, save_model
 from .imaging import change_some, change_some_pairs, either, log_uniform, rms, to_rgb, to_ycc, uniform
 from .material import Material
 from .pairs import CAMERA_SHARE, RARE_SHARE, deal, make_pairs
+from .scenes import high_iso
 
 BATCH, SIDE, ROUND = 8, 64, 32
 FLAT_WEIGHT, THUMBNAIL_WEIGHT, TINT_WEIGHT = 0.1, 0.1, 2.0
@@ -71,7 +72,7 @@ def main() -> None:
             drift = (255 * (net(noisy, hint) - kept)).square().mean()
             moved = 255 * (net(flat) - flat).abs().amax((1, 2, 3))  # the worst pixel is in a corner
             shot = with_smoothed_noise(high_iso(scene))
-            tint = 255 * (net(shot) - shot).mean((2, 3)).abs().mean()
+            tint = colour_shift(net(shot), shot)
             faults = FLAT_WEIGHT * (moved.mean() + moved[:2].mean()) + THUMBNAIL_WEIGHT * smudged
             optimiser.zero_grad()
             (drift + faults + TINT_WEIGHT * tint).backward()

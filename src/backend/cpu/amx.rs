@@ -55,9 +55,8 @@ impl SplitWeights {
         assert!(*USABLE && rows.is_multiple_of(SIDE) && pairs.is_multiple_of(SIDE));
         let mut all = vec![[Matrix::zeroed(); 2]; rows / SIDE * (pairs / SIDE)];
         for (row, at) in (0..rows).flat_map(|row| (0..pairs).map(move |at| (row, at))) {
-            let halves =
-                cast::<_, [u16; 2]>(pair(row, start + at)).map(|half| half.wrapping_add(2 * (half & 0x80)));
-            let [low_0, high_0, low_1, high_1]: [u8; 4] = cast(halves);
+            let lanes = split(pulp::Scalar128b, cast([pair(row, start + at); 4]));
+            let [low_0, high_0, low_1, high_1, ..]: [u8; 16] = cast(lanes);
             let [first, second] = &mut all[row / SIDE * (pairs / SIDE) + at / SIDE];
             first.0[row % SIDE][at % SIDE] = cast([0, high_0, 0, high_1]);
             second.0[row % SIDE][at % SIDE] = cast([high_0, low_0, high_1, low_1]);

@@ -59,7 +59,7 @@ fn attend<S: Isa>(
         qkv.times(isa, normalised, &mut scratch.projected, Plain);
         let (queries, rest) = scratch.projected.split_at_mut(HEAD_DIM);
         let (keys, values) = rest.split_at_mut(HEAD_DIM);
-        let products = weights.products.without_weights();
+        let products = weights.products.unsplit();
         let (keys, query_norm) = if qk_norm {
             let query_norm = inverse_rms(isa, sum_rows(isa, queries, true), HEAD_DIM);
             (Operand::normalised(isa, products, keys, attended), query_norm)

@@ -32,8 +32,8 @@ pub enum Products {
 }
 
 impl Products {
-    /// For a product of two operands, neither of them weights.
-    pub fn without_weights(self) -> Self {
+    /// For the products that stay on the vector units.
+    pub fn unsplit(self) -> Self {
         if self == Self::Floats { self } else { Self::Pairs }
     }
 }

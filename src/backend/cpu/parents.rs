@@ -26,7 +26,7 @@ struct Strip {
 impl ParentMatrix {
     pub fn new(linear: &Linear, products: Products) -> Self {
         // These sums are too long for f16.
-        let products = if IS_F16 { Products::Floats } else { products.without_weights() };
+        let products = if IS_F16 { Products::Floats } else { products.unsplit() };
         let (inputs, outputs) = (linear.inputs, linear.outputs);
         let strip = |first: usize| {
             let row = |value: &dyn Fn(usize) -> f32| {
