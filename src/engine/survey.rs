@@ -7,6 +7,8 @@ use crate::backend::cpu::{self, CpuBackend, Products};
 #[cfg(feature = "tune")]
 use crate::backend::tensor;
 
+const UNTIMED_VARIABLE: &str = "D4R_SKIP_TIMING";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     Cuda,
@@ -126,7 +128,8 @@ pub fn ladder(options: &DeviceOptions) -> Result<(Ladder, bool), Fault> {
     let mut devices = choose(options.device, apis, options.kernels)?.peekable();
     let has_rivals = options.device == Device::Auto
         || devices.peek().is_some_and(|named| named.candidates.len() > 1 && !named.software);
-    Ok((Box::new(devices.flat_map(|found| found.candidates)), is_free && has_rivals))
+    let may_time = std::env::var_os(UNTIMED_VARIABLE).is_none();
+    Ok((Box::new(devices.flat_map(|found| found.candidates)), is_free && has_rivals && may_time))
 }
 
 /// What to tune on, in order. Never empty.

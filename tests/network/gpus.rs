@@ -29,9 +29,6 @@ pub fn find(device: Device, kernels: Kernels, kernel_name: &str) -> Backend {
     let mut options = DeviceOptions::default();
     (options.device, options.kernels) = (device, kernels);
     let description = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap().description();
-    assert!(
-        description.contains(kernel_name),
-        "{description} has no {kernel_name}; if the GPU was busy when it was timed, run `d4r devices`"
-    );
+    assert!(description.contains(kernel_name), "{description} has no {kernel_name}; is D4R_SKIP_TIMING set?");
     Backend { device, kernels, tolerance: 0.6 }
 }
