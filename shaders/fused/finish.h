@@ -5,6 +5,7 @@ struct Finish {
     uint sample_bytes;
     Pixels source, target;
     FeatureMap patches;
+    int first_row;  // of the target; those above it are left alone
 };
 
 template <typename Sample>
@@ -17,7 +18,7 @@ INLINE void write_pixels(OWN const Finish& args, uint2 group, uint member, DEVIC
                          DEVICE const void* source, DEVICE void* target, DEVICE uint* not_finite) {
     int x = args.target.x + 64 * group.x + member % 64;
     EACH(step, 4) {
-        int y = args.target.y + 8 * group.y + member / 64 * 4 + step;
+        int y = args.target.y + args.first_row + 8 * group.y + member / 64 * 4 + step;
         if (x >= args.target.x + args.target.width || y >= args.target.y + args.target.height) return;
         // Token t covers pixels 2t - 1 to 2t + 2.
         float change[3] = {};

@@ -14,6 +14,7 @@ layout(push_constant, std430) uniform Finish {
     Pixels source;
     Pixels target;
     FeatureMap patches;
+    int first_row;  // of the target; those above it are left alone
 } finish;
 
 // Line `line` of a token's patch, or zeros for a token outside the grid.
@@ -45,7 +46,7 @@ void write_pixels(uint first_pixel, mat4x3 p) {
 }
 
 void main() {
-    ivec2 place = ivec2(gl_GlobalInvocationID.xy) * ivec2(4, 1);
+    ivec2 place = ivec2(gl_GlobalInvocationID.xy) * ivec2(4, 1) + ivec2(0, finish.first_row);
     if (place.x >= finish.target.width || place.y >= finish.target.height) return;
     ivec2 pixel = place + ivec2(finish.target.x, finish.target.y);
 

@@ -82,9 +82,11 @@ impl Timings {
         Self { layers: vec![Duration::ZERO; layers], finish: Duration::ZERO }
     }
 
-    /// Adds one tile's times: those of its layers, then that of its last pass.
-    pub fn add(&mut self, times: &[Duration]) {
-        self.layers.iter_mut().chain([&mut self.finish]).zip(times).for_each(|(sum, time)| *sum += *time);
+    /// Adds the times of these layers. One that is left over is the last pass's.
+    pub fn add(&mut self, mut layers: impl Iterator<Item = usize>, times: &[Duration]) {
+        for time in times {
+            *layers.next().map_or(&mut self.finish, |layer| &mut self.layers[layer]) += *time;
+        }
     }
 
     pub fn total(&self) -> Duration {

@@ -72,7 +72,7 @@ impl Buffer {
     }
 
     /// # Safety
-    /// No kernel and no other slice may be using the buffer.
+    /// No kernel and no other slice may be using the bytes that the caller touches.
     #[expect(clippy::mut_from_ref, reason = "a GPU's buffer is shared, so the caller has to know")]
     pub unsafe fn bytes(&self) -> &mut [u8] {
         // SAFETY: `new` filled these bytes, and the caller vouches that they are free.

@@ -23,4 +23,6 @@ pub use speed::measure_again;
 pub use survey::{Api, Found};
 #[cfg(feature = "tune")]
 pub use survey::{tensor_kernels, tuning_devices};
+#[cfg(test)]
+pub use tiling::Request;
 pub use tiling::Tiler;

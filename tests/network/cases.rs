@@ -50,7 +50,7 @@ pub struct Backend {
 }
 
 impl Backend {
-    fn open_tiled(&self, model: &Model, tile: Option<usize>) -> Denoiser {
+    pub fn open_tiled(&self, model: &Model, tile: Option<usize>) -> Denoiser {
         let mut options = DeviceOptions::default();
         (options.device, options.kernels, options.tile) = (self.device, self.kernels, tile);
         Denoiser::open(model, &options).unwrap()

@@ -1,5 +1,6 @@
 //! The same cases on every back end, against the golden results and a plain reference.
 
+mod bands;
 mod cases;
 mod gpus;
 mod shapes;

@@ -9,7 +9,7 @@ mod slot;
 
 use cudarc::driver::{CudaSlice, PushKernelArg};
 
-use super::fused::{self, Sizes, Slots};
+use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
 use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
 use crate::Model;
 use driver::Gpu;
@@ -48,23 +48,24 @@ impl CudaBackend {
 }
 
 impl Slots for CudaBackend {
-    fn source(&mut self, slot: usize) -> &mut [u8] {
-        self.slots[slot].source()
+    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
+        self.slots[slot].source(band)
     }
 
-    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        let arena = self.arena.as_mut().expect("it is made with the slots");
-        self.slots[slot].start(&self.network, arena, run, format, tile)
-    }
-
-    fn finish(
+    fn start(
         &mut self,
         slot: usize,
-        timings: &mut Timings,
-        progress: &mut Progress,
-    ) -> Result<&[u8], Fault> {
-        timings.add(&self.slots[slot].wait(progress)?);
-        Ok(self.slots[slot].target())
+        run: &Run,
+        format: SampleFormat,
+        tile: &Tile,
+        piece: &Piece,
+    ) -> Result<(), Fault> {
+        let arena = self.arena.as_mut().expect("it is made with the slots");
+        self.slots[slot].start(&self.network, arena, run, format, tile, piece)
+    }
+
+    fn finish(&mut self, slot: usize, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
+        self.slots[slot].finish(piece, progress)
     }
 
     fn abandon(&mut self) {
@@ -88,10 +89,9 @@ impl Backend for CudaBackend {
 
     fn measure_ceiling(&mut self) -> Result<f64, Fault> {
         let Network { gpu: Gpu { stream, .. }, ceiling, weights, .. } = &self.network;
-        let (start, end, mut sink) =
-            (slot::clock(stream)?, slot::clock(stream)?, stream.alloc_zeros::<u32>(1)?);
+        let mut sink = stream.alloc_zeros::<u32>(1)?;
         fused::peak_rate(fused::CEILING_GROUP_MACS, |blocks| {
-            start.record(stream)?;
+            let start = slot::stamp(stream)?;
             // SAFETY: these are the kernel's parameters, and it reads only the first two fragments of weights.
             unsafe {
                 stream
@@ -100,8 +100,7 @@ impl Backend for CudaBackend {
                     .arg(&mut sink)
                     .launch(ceiling.over(blocks))
             }?;
-            end.record(stream)?;
-            slot::elapsed(&start, &end)
+            slot::elapsed(&start, &slot::stamp(stream)?)
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Page-locked host memory, which the copy engines reach while the host does other work.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, sys};
@@ -24,9 +25,9 @@ impl Pinned {
     }
 
     /// # Safety
-    /// No copy may be using the memory.
-    pub unsafe fn bytes(&mut self) -> &mut [u8] {
-        &mut self.pages
+    /// No copy may be using this part of the memory.
+    pub unsafe fn bytes(&mut self, part: Range<usize>) -> &mut [u8] {
+        &mut self.pages[part]
     }
 }
 

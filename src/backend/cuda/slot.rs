@@ -1,5 +1,7 @@
-//! One tile in flight. Its copies have a stream of their own, so they overlap another tile's kernels.
+//! One tile in flight. Its copies have a stream of their own, so they overlap kernels.
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +10,7 @@ use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, PushKernelArg};
 
 use super::network::Network;
 use super::pinned::Pinned;
-use crate::backend::fused::{FinishArguments, PassArguments, Sizes};
+use crate::backend::fused::{Band, FinishArguments, Finished, PassArguments, Piece, Sizes, check_finite};
 use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
 
 pub struct Slot {
@@ -18,17 +20,25 @@ pub struct Slot {
     copies: Arc<CudaStream>,
     source: CudaSlice<u8>,
     target: CudaSlice<u8>,
-    not_finite: CudaSlice<u32>,
-    /// Before the first layer, after each layer, and after the last pass.
+    not_finite: CudaSlice<u8>,
+    /// Where in `download` that word is copied to: after the pixels.
+    not_finite_copy: Range<usize>,
+    in_flight: VecDeque<Started>,
+}
+
+struct Started {
+    /// Before the piece's first kernel, and after each.
     stamps: Vec<CudaEvent>,
+    downloaded: Option<CudaEvent>,
     macs: u64,
-    in_flight: bool,
 }
 
-pub fn clock(stream: &CudaStream) -> Result<CudaEvent, Fault> {
-    Ok(stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?)
+/// Notes the time at which the stream's work so far is done.
+pub fn stamp(stream: &CudaStream) -> Result<CudaEvent, Fault> {
+    Ok(stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?)
 }
 
+/// Waits for both.
 pub fn elapsed(from: &CudaEvent, to: &CudaEvent) -> Result<Duration, Fault> {
     Ok(Duration::from_secs_f32(from.elapsed_ms(to)?.max(0.0) / 1e3))
 }
@@ -37,31 +47,24 @@ impl Slot {
     pub fn new(network: &Network, sizes: Sizes) -> Result<Self, Fault> {
         let stream = &network.gpu.stream;
         let (source, target) = (stream.alloc_zeros(sizes.source)?, stream.alloc_zeros(sizes.target)?);
-        let not_finite = stream.alloc_zeros(1)?;
+        let not_finite = stream.alloc_zeros(size_of::<u32>())?;
+        let not_finite_copy = sizes.target..sizes.target + not_finite.len();
         let copies = stream.fork()?;
         Ok(Self {
             upload: Pinned::new(&copies, sizes.source)?,
-            download: Pinned::new(&copies, sizes.target)?,
+            download: Pinned::new(&copies, not_finite_copy.end)?,
             copies,
             source,
             target,
             not_finite,
-            stamps: (0..network.steps.len() + 2).map(|_| clock(stream)).collect::<Result<_, _>>()?,
-            macs: 0,
-            in_flight: false,
+            not_finite_copy,
+            in_flight: VecDeque::new(),
         })
     }
 
-    pub fn source(&mut self) -> &mut [u8] {
-        assert!(!self.in_flight);
-        // SAFETY: the device has finished with the slot.
-        unsafe { self.upload.bytes() }
-    }
-
-    pub fn target(&mut self) -> &[u8] {
-        assert!(!self.in_flight);
-        // SAFETY: as above.
-        unsafe { self.download.bytes() }
+    pub fn source(&mut self, band: &Band) -> &mut [u8] {
+        // SAFETY: the pieces in flight are this tile's, and have other rows.
+        unsafe { self.upload.bytes(band.bytes.clone()) }
     }
 
     pub fn start(
@@ -71,16 +74,18 @@ impl Slot {
         run: &Run,
         format: SampleFormat,
         tile: &Tile,
+        piece: &Piece,
     ) -> Result<(), Fault> {
         let stream = &network.gpu.stream;
-        assert!(!std::mem::replace(&mut self.in_flight, true));
-        // SAFETY: the slot was idle. Only the two copies below use these, and the host keeps off until `wait`.
-        let (upload, download) = unsafe { (self.upload.bytes(), self.download.bytes()) };
-        self.copies.memcpy_htod(&upload[..format.bytes(tile.source)], &mut self.source)?;
-        stream.join(&self.copies)?;
-        self.stamps[0].record(stream)?;
-        self.macs = 0;
-        for ((step, pass), stamp) in network.steps.iter().zip(&tile.passes).zip(&self.stamps[1..]) {
+        if let Some(band) = &piece.source {
+            // SAFETY: the band is this piece's, and the host keeps off it until the tile is finished.
+            let pixels = unsafe { self.upload.bytes(band.bytes.clone()) };
+            self.copies.memcpy_htod(&*pixels, &mut self.source.slice_mut(band.bytes.clone()))?;
+            stream.join(&self.copies)?;
+        }
+        let mut started = Started { stamps: vec![stamp(stream)?], downloaded: None, macs: 0 };
+        for (layer, pass) in &piece.passes {
+            let step = &network.steps[*layer];
             let arguments = PassArguments::new(run, format, tile, &step.layer, pass, &step.offsets);
             let windows = [pass.windows.width as u32, pass.windows.height as u32];
             let buffers = network.buffers(arena, &self.source, windows);
@@ -89,29 +94,47 @@ impl Slot {
             unsafe {
                 launch.arg(&arguments).arg(&step.arguments).arg(&buffers).launch(step.kernel.over(windows))
             }?;
-            stamp.record(stream)?;
-            self.macs += pass.macs(&step.layer);
+            started.stamps.push(stamp(stream)?);
+            started.macs += pass.macs(&step.layer);
         }
-        let arguments = FinishArguments::new(run, format, tile);
-        let mut launch = stream.launch_builder(&network.finish.function);
-        launch.arg(&arguments).arg(&*arena).arg(&self.source).arg(&mut self.target).arg(&mut self.not_finite);
-        // SAFETY: as above.
-        unsafe { launch.launch(network.finish.over(arguments.workgroups())) }?;
-        let done = &self.stamps[network.steps.len() + 1];
-        done.record(stream)?;
-        self.copies.wait(done)?;
-        Ok(self.copies.memcpy_dtoh(&self.target.slice(..format.bytes(tile.target)), download)?)
+        if let Some(band) = &piece.target {
+            let arguments = FinishArguments::new(run, format, tile, band);
+            let mut launch = stream.launch_builder(&network.finish.function);
+            launch
+                .arg(&arguments)
+                .arg(&*arena)
+                .arg(&self.source)
+                .arg(&mut self.target)
+                .arg(&mut self.not_finite);
+            // SAFETY: as above.
+            unsafe { launch.launch(network.finish.over(arguments.workgroups())) }?;
+            let written = stamp(stream)?;
+            started.downloaded = Some(self.start_download(band, &written)?);
+            started.stamps.push(written);
+        }
+        self.in_flight.push_back(started);
+        Ok(())
     }
 
-    /// The time of each layer and of the last pass.
-    pub fn wait(&mut self, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
-        let not_finite = self.copies.clone_dtoh(&self.not_finite)?;
-        self.copies.synchronize()?;
-        self.in_flight = false;
-        if not_finite != [0] {
-            return Err(Fault::NonFinite);
-        }
-        progress(self.macs)?;
-        self.stamps.windows(2).map(|pair| elapsed(&pair[0], &pair[1])).collect()
+    fn start_download(&mut self, band: &Band, written: &CudaEvent) -> Result<CudaEvent, Fault> {
+        self.copies.wait(written)?;
+        // SAFETY: the band is this piece's, and the host keeps off it until the piece is finished.
+        let pixels = unsafe { self.download.bytes(band.bytes.clone()) };
+        self.copies.memcpy_dtoh(&self.target.slice(band.bytes.clone()), pixels)?;
+        // SAFETY: only this stream writes the word, and `check_finite` allows for that.
+        let word = unsafe { self.download.bytes(self.not_finite_copy.clone()) };
+        self.copies.memcpy_dtoh(&self.not_finite, word)?;
+        Ok(self.copies.record_event(None)?)
+    }
+
+    pub fn finish(&mut self, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
+        let Started { stamps, downloaded, macs } = self.in_flight.pop_front().expect("the piece was started");
+        let times = stamps.windows(2).map(|pair| elapsed(&pair[0], &pair[1])).collect::<Result<_, _>>()?;
+        downloaded.iter().try_for_each(CudaEvent::synchronize)?;
+        // SAFETY: as for the word's copy.
+        check_finite(unsafe { self.download.bytes(self.not_finite_copy.clone()) })?;
+        progress(macs)?;
+        // SAFETY: the band has arrived.
+        Ok(Finished { times, target: unsafe { self.download.bytes(piece.target_bytes()) } })
     }
 }

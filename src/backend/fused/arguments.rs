@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::packing::{FRAGMENT, Offsets};
+use super::pieces::Band;
 use crate::backend::{FeatureMap, Pass, Rect, Run, SampleFormat, Tile};
 use crate::model::{Attention, Entry, Exit, Layer, LayerKind, OUTPUT_GAIN, WINDOW};
 
@@ -117,21 +118,25 @@ pub struct FinishArguments {
     source: [u32; 4],
     target: [u32; 4],
     patches: FeatureMapArgument,
+    /// Of `target`. Those above it are left alone.
+    first_row: u32,
 }
 
 impl FinishArguments {
-    pub fn new(run: &Run, format: SampleFormat, tile: &Tile) -> Self {
+    pub fn new(run: &Run, format: SampleFormat, tile: &Tile, band: &Band) -> Self {
+        let first_row = band.area.y - tile.target.y;
         Self {
             mix: run.mix.map(|row| row.map(|weight| weight * OUTPUT_GAIN)),
             sample_bytes: sample_bytes(format),
             source: rect(tile.source),
-            target: rect(tile.target),
+            target: rect(Rect { height: first_row + band.area.height, ..tile.target }),
             patches: tile.passes.last().map(|pass| pass.output.into()).unwrap_or_default(),
+            first_row: first_row as u32,
         }
     }
 
     /// A workgroup writes 64x8 pixels.
     pub fn workgroups(&self) -> [u32; 2] {
-        [self.target[2].div_ceil(64), self.target[3].div_ceil(8)]
+        [self.target[2].div_ceil(64), (self.target[3] - self.first_row).div_ceil(8)]
     }
 }

@@ -4,9 +4,11 @@ mod arguments;
 mod ceiling;
 pub mod lanes;
 mod packing;
+mod pieces;
 mod streaming;
 
 pub use arguments::{FinishArguments, LayerArguments, PassArguments, switches};
 pub use ceiling::{CEILING_GROUP_MACS, peak_rate};
 pub use packing::{FRAGMENT, Offsets, Order, Packed, Sections};
-pub use streaming::{Sizes, Slots, limits, stream};
+pub use pieces::{Band, MOST_BANDS, Piece};
+pub use streaming::{Finished, Sizes, Slots, check_finite, limits, stream};

@@ -1,5 +1,9 @@
 //! Keeps a GPU busy: while it works on one tile, the host fills and empties the buffers of another.
 
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::pieces::{self, Band, Piece};
 use crate::backend::{Canvas, Fault, Limits, Plan, Progress, Run, SampleFormat, Tile, Timings};
 
 /// A slot holds the buffers of one tile in flight.
@@ -45,16 +49,37 @@ impl Sizes {
     }
 }
 
-/// A device's queue of tiles. They run in the order in which they were started.
+/// A piece that a device has done.
+pub struct Finished<'a> {
+    /// Those of its passes, then that of the last pass if it has a target. Empty on a device without a clock.
+    pub times: Vec<Duration>,
+    /// Its band of the target, if it has one.
+    pub target: &'a [u8],
+}
+
+/// A device's queue of pieces. They run in the order in which they were started.
 pub trait Slots {
-    /// Host memory for the next tile's source pixels.
-    fn source(&mut self, slot: usize) -> &mut [u8];
-    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault>;
-    /// Waits for the slot's tile, adds its times and gives its target pixels.
-    fn finish(&mut self, slot: usize, timings: &mut Timings, progress: &mut Progress)
-    -> Result<&[u8], Fault>;
+    /// Host memory for a band of the next piece to start.
+    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8];
+    fn start(
+        &mut self,
+        slot: usize,
+        run: &Run,
+        format: SampleFormat,
+        tile: &Tile,
+        piece: &Piece,
+    ) -> Result<(), Fault>;
+    /// Waits for the slot's oldest piece, which is this one.
+    fn finish(&mut self, slot: usize, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault>;
     /// Waits for whatever is in flight, and forgets it.
     fn abandon(&mut self);
+}
+
+/// Reads the word that the last pass sets. It is never cleared, since a fault abandons the slot.
+pub fn check_finite(not_finite: &[u8]) -> Result<(), Fault> {
+    // SAFETY: the byte is there. The read is volatile because a later piece may be setting it.
+    let is_set = |byte: &u8| unsafe { std::ptr::read_volatile(byte) } != 0;
+    if not_finite.iter().any(is_set) { Err(Fault::NonFinite) } else { Ok(()) }
 }
 
 pub fn stream(
@@ -65,17 +90,29 @@ pub fn stream(
 ) -> Result<Timings, Fault> {
     let (tiles, format) = (&run.plan.tiles, canvas.format());
     let mut timings = Timings::new(run.plan.largest(|tile| tile.passes.len()));
+    let mut in_flight = VecDeque::new();
     let result = (0..tiles.len() + SLOTS - 1).try_for_each(|step| {
         if let Some(tile) = tiles.get(step) {
-            canvas.read(tile.source, &mut slots.source(step % SLOTS)[..format.bytes(tile.source)]);
-            slots.start(step % SLOTS, run, format, tile)?;
+            // The other copies are hidden behind a neighbouring tile.
+            let ways = [(step == 0, tile.source), (step + 1 == tiles.len(), tile.target)];
+            let bands =
+                ways.map(|(is_exposed, area)| if is_exposed { pieces::bands_for(area, format) } else { 1 });
+            let pieces = pieces::cut(tile, format, bands);
+            for piece in &pieces {
+                if let Some(band) = &piece.source {
+                    canvas.read(band.area, slots.source(step % SLOTS, band));
+                }
+                slots.start(step % SLOTS, run, format, tile, piece)?;
+            }
+            in_flight.push_back(pieces);
         }
-        if let Some(oldest) = step.checked_sub(SLOTS - 1) {
-            let target = tiles[oldest].target;
-            canvas.write(
-                target,
-                &slots.finish(oldest % SLOTS, &mut timings, progress)?[..format.bytes(target)],
-            );
+        let Some(oldest) = step.checked_sub(SLOTS - 1) else { return Ok(()) };
+        for piece in in_flight.pop_front().expect("the tile was started") {
+            let Finished { times, target } = slots.finish(oldest % SLOTS, &piece, progress)?;
+            timings.add(piece.passes.iter().map(|(layer, _)| *layer), &times);
+            if let Some(band) = piece.target {
+                canvas.write(band.area, target);
+            }
         }
         Ok(())
     });

@@ -13,7 +13,7 @@ pub use gpu::Recording;
 pub use gpu::{Buffer, Gpu, Kernel, Submission};
 pub use kernels::code_checksum;
 
-use super::fused::{self, Sizes, Slots};
+use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
 use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
 use crate::Model;
 use network::Network;
@@ -89,23 +89,24 @@ impl MetalBackend {
 }
 
 impl Slots for MetalBackend {
-    fn source(&mut self, slot: usize) -> &mut [u8] {
-        self.slots[slot].source()
+    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
+        self.slots[slot].source(band)
     }
 
-    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        let arena = self.arena.as_ref().expect("it is made with the slots");
-        self.slots[slot].start(&self.network, arena, run, format, tile)
-    }
-
-    fn finish(
+    fn start(
         &mut self,
         slot: usize,
-        timings: &mut Timings,
-        progress: &mut Progress,
-    ) -> Result<&[u8], Fault> {
-        timings.add(&self.slots[slot].wait(progress)?);
-        Ok(self.slots[slot].target())
+        run: &Run,
+        format: SampleFormat,
+        tile: &Tile,
+        piece: &Piece,
+    ) -> Result<(), Fault> {
+        let arena = self.arena.as_ref().expect("it is made with the slots");
+        self.slots[slot].start(&self.network, arena, run, format, tile, piece)
+    }
+
+    fn finish(&mut self, slot: usize, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
+        self.slots[slot].finish(piece, progress)
     }
 
     fn abandon(&mut self) {

@@ -1,43 +1,40 @@
 //! One tile in flight. The host and the GPU share its pixel buffers, so nothing is copied.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use bytemuck::bytes_of;
 
 use super::network::Network;
 use super::{Buffer, Gpu, Launch, Submission, kernels};
-use crate::backend::fused::{FinishArguments, LayerArguments, PassArguments, Sizes};
+use crate::backend::fused::{
+    Band, FinishArguments, Finished, LayerArguments, PassArguments, Piece, Sizes, check_finite,
+};
 use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
 
 pub struct Slot {
     source: Buffer,
     target: Buffer,
     not_finite: Buffer,
-    /// One for each layer and the last pass, with its multiply-adds. Apart, each is timed and none is long.
+    /// One for each pass, with its multiply-adds. Apart, each is timed and none is long.
     in_flight: VecDeque<(Submission, u64)>,
 }
 
 impl Slot {
     pub fn new(gpu: &Gpu, sizes: Sizes) -> Result<Self, Fault> {
+        let not_finite = gpu.buffer(size_of::<u32>())?;
+        // SAFETY: the buffer is new.
+        unsafe { not_finite.bytes() }.fill(0);
         Ok(Self {
             source: gpu.buffer(sizes.source)?,
             target: gpu.buffer(sizes.target)?,
-            not_finite: gpu.buffer(size_of::<u32>())?,
+            not_finite,
             in_flight: VecDeque::new(),
         })
     }
 
-    pub fn source(&mut self) -> &mut [u8] {
-        assert!(self.in_flight.is_empty());
-        // SAFETY: the device has finished with the slot.
-        unsafe { self.source.bytes() }
-    }
-
-    pub fn target(&mut self) -> &[u8] {
-        assert!(self.in_flight.is_empty());
-        // SAFETY: as above.
-        unsafe { self.target.bytes() }
+    pub fn source(&mut self, band: &Band) -> &mut [u8] {
+        // SAFETY: the pieces in flight are this tile's, and read other rows.
+        unsafe { &mut self.source.bytes()[band.bytes.clone()] }
     }
 
     pub fn start(
@@ -47,11 +44,10 @@ impl Slot {
         run: &Run,
         format: SampleFormat,
         tile: &Tile,
+        piece: &Piece,
     ) -> Result<(), Fault> {
-        assert!(self.in_flight.is_empty());
-        // SAFETY: the slot is idle.
-        unsafe { self.not_finite.bytes() }.fill(0);
-        for ((layer, offsets), pass) in network.steps.iter().zip(&tile.passes) {
+        for (index, pass) in &piece.passes {
+            let (layer, offsets) = &network.steps[*index];
             let of_pass = PassArguments::new(run, format, tile, layer, pass, offsets);
             let launch = Launch {
                 kernel: &network.blocks[&layer.kind.width],
@@ -64,7 +60,8 @@ impl Slot {
             // SAFETY: these are the kernel's parameters, and the plan keeps it within the buffers.
             self.in_flight.push_back((unsafe { launch.submit(&network.gpu) }?, pass.macs(layer)));
         }
-        let arguments = FinishArguments::new(run, format, tile);
+        let Some(band) = &piece.target else { return Ok(()) };
+        let arguments = FinishArguments::new(run, format, tile, band);
         let launch = Launch {
             kernel: &network.finish,
             arguments: bytes_of(&arguments),
@@ -77,18 +74,18 @@ impl Slot {
         Ok(())
     }
 
-    /// The time of each layer and of the last pass.
-    pub fn wait(&mut self, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
+    pub fn finish(&mut self, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
         let mut times = Vec::new();
-        while let Some((submission, macs)) = self.in_flight.pop_front() {
+        for _ in 0..piece.passes.len() + usize::from(piece.target.is_some()) {
+            let (submission, macs) = self.in_flight.pop_front().expect("the piece was started");
             times.push(submission.wait()?);
             progress(macs)?;
         }
-        // SAFETY: every submission has ended.
-        if unsafe { self.not_finite.bytes() }.iter().any(|&byte| byte != 0) {
-            return Err(Fault::NonFinite);
-        }
-        Ok(times)
+        // SAFETY: `check_finite` allows for the pieces in flight, and they write other rows.
+        let (not_finite, target) =
+            unsafe { (self.not_finite.bytes(), &self.target.bytes()[piece.target_bytes()]) };
+        check_finite(not_finite)?;
+        Ok(Finished { times, target })
     }
 }
 

@@ -78,7 +78,7 @@ impl HostBuffer {
     }
 
     /// # Safety
-    /// No submission may be using the buffer.
+    /// No submission may be using the bytes that the caller touches.
     pub unsafe fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: `new` cleared the bytes, they stay mapped, and `&mut self` makes this the only slice.
         unsafe { std::slice::from_raw_parts_mut(self.start(), self.buffer.bytes) }

@@ -29,7 +29,7 @@ pub fn measure(network: &Network) -> Result<f64, Fault> {
         commands.dispatch(&pipeline, bytemuck::bytes_of(&STEPS), groups)?;
         commands.stamp()?;
         commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
-        commands.submit(0)?;
-        Ok(commands.wait(&mut |_| Ok(()))?.pop().unwrap_or_else(|| start.elapsed()))
+        let end = commands.submit(0)?;
+        Ok(commands.wait(end, &mut |_| Ok(()))?.pop().unwrap_or_else(|| start.elapsed()))
     })
 }

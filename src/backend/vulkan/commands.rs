@@ -1,6 +1,7 @@
-//! Records work and submits it in pieces, each with its own fence.
+//! Records work, and sends it off in submissions that each have a fence.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +39,13 @@ struct Submission {
     fence: Owned<vk::Fence>,
 }
 
+/// A point in a sequence of commands: how many submissions and stamps came before it.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    submissions: usize,
+    stamps: u32,
+}
+
 /// A sequence of commands over one set of buffers, which must outlive its submissions.
 pub struct Commands {
     gpu: Arc<Gpu>,
@@ -47,7 +55,9 @@ pub struct Commands {
     /// With the multiply-adds that each does.
     in_flight: VecDeque<(Submission, u64)>,
     idle: Vec<Submission>,
-    stamps_written: u32,
+    /// These two start again whenever nothing is in flight.
+    recorded: Mark,
+    waited: Mark,
     stamps_allowed: u32,
     stamps: Owned<vk::QueryPool>,
     pool: Owned<vk::CommandPool>,
@@ -91,7 +101,8 @@ impl Commands {
                 recording: None,
                 in_flight: VecDeque::new(),
                 idle: Vec::new(),
-                stamps_written: 0,
+                recorded: Mark::default(),
+                waited: Mark::default(),
                 stamps_allowed: if gpu.timestamp_bits == 0 { 0 } else { stamps as u32 },
                 stamps: gpu.own(gpu.raw.create_query_pool(&queries, None)?),
                 pool: gpu.own(gpu.raw.create_command_pool(&pool, None)?),
@@ -137,10 +148,11 @@ impl Commands {
         }
     }
 
-    pub fn copy(&mut self, from: &Buffer, to: &Buffer, bytes: usize) -> Result<(), Fault> {
-        assert!(bytes <= from.bytes.min(to.bytes), "a copy must fit both buffers");
-        let commands = self.current()?;
-        let region = vk::BufferCopy::default().size(bytes as u64);
+    /// Copies these bytes to the same place in another buffer.
+    pub fn copy(&mut self, from: &Buffer, to: &Buffer, bytes: Range<usize>) -> Result<(), Fault> {
+        assert!(bytes.end <= from.bytes.min(to.bytes), "a copy must fit both buffers");
+        let (commands, start) = (self.current()?, bytes.start as u64);
+        let region = vk::BufferCopy { src_offset: start, dst_offset: start, size: bytes.len() as u64 };
         // SAFETY: the buffer is recording, and the range was just checked.
         unsafe { self.gpu.raw.cmd_copy_buffer(commands, from.raw, to.raw, &[region]) };
         Ok(())
@@ -183,23 +195,23 @@ impl Commands {
 
     /// Notes the time at which everything recorded so far is done.
     pub fn stamp(&mut self) -> Result<(), Fault> {
-        if self.stamps_written < self.stamps_allowed {
+        if self.recorded.stamps < self.stamps_allowed {
             let commands = self.current()?;
             let (device, stage) = (&self.gpu.raw, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
             // SAFETY: the buffer is recording, and the query is within the pool and reset.
             unsafe {
-                if self.stamps_written == 0 {
+                if self.recorded.stamps == 0 {
                     device.cmd_reset_query_pool(commands, self.stamps.raw, 0, self.stamps_allowed);
                 }
-                device.cmd_write_timestamp(commands, stage, self.stamps.raw, self.stamps_written);
+                device.cmd_write_timestamp(commands, stage, self.stamps.raw, self.recorded.stamps);
             }
-            self.stamps_written += 1;
+            self.recorded.stamps += 1;
         }
         Ok(())
     }
 
     /// Sends off what has been recorded, which amounts to `macs` multiply-adds.
-    pub fn submit(&mut self, macs: u64) -> Result<(), Fault> {
+    pub fn submit(&mut self, macs: u64) -> Result<Mark, Fault> {
         if let Some(submission) = self.recording.take() {
             let (device, commands, fence) = (&self.gpu.raw, [submission.commands], submission.fence.raw);
             // SAFETY: the fence is idle, and only the back end's one caller uses the queue.
@@ -213,24 +225,30 @@ impl Commands {
                 )?;
             }
             self.in_flight.push_back((submission, macs));
+            self.recorded.submissions += 1;
         }
-        Ok(())
+        Ok(self.recorded)
     }
 
-    /// Waits for every submission, and gives the time from each stamp to the next.
-    pub fn wait(&mut self, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
-        while let Some((submission, macs)) = self.in_flight.front() {
-            let macs = *macs;
+    /// Waits up to the mark. Gives the time from each stamp to the next, for those since the last wait.
+    pub fn wait(&mut self, mark: Mark, progress: &mut Progress) -> Result<Vec<Duration>, Fault> {
+        while self.waited.submissions < mark.submissions {
+            let (fence, macs) = (self.in_flight[0].0.fence.raw, self.in_flight[0].1);
             // SAFETY: the fence was submitted.
-            unsafe { self.gpu.raw.wait_for_fences(&[submission.fence.raw], true, u64::MAX) }?;
+            unsafe { self.gpu.raw.wait_for_fences(&[fence], true, u64::MAX) }?;
             self.idle.extend(self.in_flight.pop_front().map(|(submission, _)| submission));
+            self.waited.submissions += 1;
             progress(macs)?;
         }
-        let mut ticks = vec![0u64; std::mem::take(&mut self.stamps_written) as usize];
+        let first = std::mem::replace(&mut self.waited.stamps, mark.stamps);
+        let mut ticks = vec![0u64; (mark.stamps - first) as usize];
         if !ticks.is_empty() {
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
             // SAFETY: these queries were written by the submissions just waited for.
-            unsafe { self.gpu.raw.get_query_pool_results(self.stamps.raw, 0, &mut ticks, flags) }?;
+            unsafe { self.gpu.raw.get_query_pool_results(self.stamps.raw, first, &mut ticks, flags) }?;
+        }
+        if self.in_flight.is_empty() {
+            (self.recorded, self.waited) = Default::default();
         }
         self.gpu.adapter.instance.check_validation()?;
         let mask = u64::MAX >> (64 - self.gpu.timestamp_bits.clamp(1, 64));

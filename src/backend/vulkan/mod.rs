@@ -20,7 +20,7 @@ use std::time::Duration;
 pub use adapter::{Adapter, adapters};
 pub use flavour::Flavour;
 
-use super::fused::{self, Sizes, Slots};
+use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
 use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
 use crate::Model;
 use buffer::Buffer;
@@ -76,31 +76,32 @@ pub fn code_checksum(flavour: Flavour) -> u32 {
 }
 
 impl Slots for VulkanBackend {
-    fn source(&mut self, slot: usize) -> &mut [u8] {
-        self.slots[slot].source()
+    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
+        self.slots[slot].source(band)
     }
 
-    fn start(&mut self, slot: usize, run: &Run, format: SampleFormat, tile: &Tile) -> Result<(), Fault> {
-        self.slots[slot].start(&self.network, run, format, tile, self.submission_macs)
-    }
-
-    fn finish(
+    fn start(
         &mut self,
         slot: usize,
-        timings: &mut Timings,
-        progress: &mut Progress,
-    ) -> Result<&[u8], Fault> {
+        run: &Run,
+        format: SampleFormat,
+        tile: &Tile,
+        piece: &Piece,
+    ) -> Result<(), Fault> {
+        self.slots[slot].start(&self.network, run, format, tile, piece, self.submission_macs)
+    }
+
+    fn finish(&mut self, slot: usize, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
         let mut macs = 0;
-        let times = self.slots[slot].wait(&mut |done| {
+        let finished = self.slots[slot].finish(piece, &mut |done| {
             macs += done;
             progress(done)
         })?;
-        let time: Duration = times.iter().sum();
-        if !time.is_zero() {
+        let time: Duration = finished.times.iter().sum();
+        if macs > 0 && !time.is_zero() {
             self.submission_macs = (macs as f64 * SUBMISSION_TIME.div_duration_f64(time)) as u64;
         }
-        timings.add(&times);
-        Ok(self.slots[slot].target())
+        Ok(finished)
     }
 
     fn abandon(&mut self) {

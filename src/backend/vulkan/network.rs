@@ -75,15 +75,15 @@ impl Network {
             .then(|| self.compiler.compile(Shader::Repack, &constants::common(&self.gpu, 1)))
             .transpose()?;
         let mut commands = self.commands_without_tiles(&runs)?;
-        commands.copy(&fragments, &self.weights, fragments.bytes)?;
-        commands.copy(&runs, &self.numbers, runs.bytes)?;
+        commands.copy(&fragments, &self.weights, 0..fragments.bytes)?;
+        commands.copy(&runs, &self.numbers, 0..runs.bytes)?;
         commands.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         if let Some(repack) = &repack {
             commands.dispatch(repack, &[0; 4], [packed.next_fragment(), 1])?;
             commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         }
-        commands.submit(0)?;
-        commands.wait(&mut |_| Ok(())).map(drop)
+        let end = commands.submit(0)?;
+        commands.wait(end, &mut |_| Ok(())).map(drop)
     }
 }
 

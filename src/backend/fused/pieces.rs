@@ -1,0 +1,100 @@
+//! Cuts a tile's work so that its pixels travel while the device computes.
+//!
+//! The first layer starts on the first band of rows that arrives, and each band of the result leaves as soon as
+//! the last layer has covered it. With three bands each way:
+//!
+//! ```text
+//! piece    0    1    2                            3        4
+//! in       top  mid  bottom
+//! layers   0    0    0, 1 .. last - 1, last       last     last
+//! out                                  top        mid      bottom
+//! ```
+
+use std::ops::Range;
+
+use crate::backend::{Pass, Rect, SampleFormat, Tile};
+use crate::model::WINDOW;
+
+/// Each way. More would spend in launches what they hide.
+pub const MOST_BANDS: usize = 8;
+/// A smaller band travels in less time than its calls to the driver take. The unit tests' pictures are tiny.
+const BAND_BYTES: usize = if cfg!(test) { 1 << 10 } else { 3 << 20 };
+/// A row of windows of the finest grid is this many pixels high.
+const WINDOW_PIXELS: usize = 2 * WINDOW;
+
+/// Whole rows of a tile's source or target.
+#[derive(Debug)]
+pub struct Band {
+    pub area: Rect,
+    /// Where they are in the tile's buffer.
+    pub bytes: Range<usize>,
+}
+
+/// What a device is given at once. No two pieces of a tile share a row of pixels.
+#[derive(Debug, Default)]
+pub struct Piece {
+    /// Sent to the device first.
+    pub source: Option<Band>,
+    /// Each with the index of its layer.
+    pub passes: Vec<(usize, Pass)>,
+    /// Written by the last pass, and sent back.
+    pub target: Option<Band>,
+}
+
+impl Piece {
+    /// Where its band of the target is, which may be nowhere.
+    pub fn target_bytes(&self) -> Range<usize> {
+        self.target.as_ref().map_or(0..0, |band| band.bytes.clone())
+    }
+}
+
+/// Into how many bands these pixels are best cut.
+pub fn bands_for(area: Rect, format: SampleFormat) -> usize {
+    (format.bytes(area) / BAND_BYTES).clamp(1, MOST_BANDS)
+}
+
+/// With at most this many bands on the way in, and on the way out.
+pub fn cut(tile: &Tile, format: SampleFormat, [bands_in, bands_out]: [usize; 2]) -> Vec<Piece> {
+    let last = tile.passes.len() - 1;
+    // A shift only moves windows up, and their mirror images stay within the first row of windows.
+    let rows_read = |windows_end: usize| windows_end * WINDOW_PIXELS + 1;
+    let mut pieces: Vec<Piece> = Vec::new();
+    for (pass, source) in split(&tile.passes[0], tile.source, format, bands_in, rows_read) {
+        pieces.push(Piece { source, passes: vec![(0, pass)], target: None });
+    }
+    let mut piece = pieces.pop().expect("a pass has windows");
+    piece.passes.extend(tile.passes[..last].iter().cloned().enumerate().skip(1));
+    // A shift is less than a window, and a pixel needs the token below its own.
+    let rows_covered = |windows_end: usize| (windows_end - 1) * WINDOW_PIXELS;
+    for (pass, target) in split(&tile.passes[last], tile.target, format, bands_out, rows_covered) {
+        piece.passes.extend((last > 0).then_some((last, pass)));
+        pieces.push(Piece { target, ..std::mem::take(&mut piece) });
+    }
+    pieces
+}
+
+/// Shares out the pass's rows of windows and the area's rows of pixels. `pixels_end` maps an end of the one to the other's.
+fn split(
+    pass: &Pass,
+    area: Rect,
+    format: SampleFormat,
+    bands: usize,
+    pixels_end: impl Fn(usize) -> usize,
+) -> impl Iterator<Item = (Pass, Option<Band>)> {
+    let (windows, row_bytes) = (pass.windows, format.row_bytes(area.width));
+    let (bands, mut next_row) = (bands.min(windows.height), 0);
+    (0..bands).map(move |band| {
+        let [top, bottom] = [band, band + 1].map(|edge| windows.y + windows.height * edge / bands);
+        let end = if band + 1 == bands { usize::MAX } else { pixels_end(bottom).saturating_sub(area.y) };
+        let rows = std::mem::replace(&mut next_row, end.min(area.height))..next_row;
+        let pixels = (!rows.is_empty()).then(|| Band {
+            area: Rect { y: area.y + rows.start, height: rows.len(), ..area },
+            bytes: rows.start * row_bytes..rows.end * row_bytes,
+        });
+        (Pass { windows: Rect { y: top, height: bottom - top, ..windows }, ..pass.clone() }, pixels)
+    })
+}
+
+#[cfg(test)]
+#[path = "pieces_tests.rs"]
+mod tests;
