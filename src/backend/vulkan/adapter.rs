@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::instance::{Instance, lists};
+use super::instance::{Instance, lists, take_turn};
 use crate::backend::Fault;
 
 #[derive(Clone)]
@@ -40,6 +40,8 @@ fn usable_memory(kind: vk::PhysicalDeviceType, heaps: &[vk::MemoryHeap]) -> u64 
 
 impl Adapter {
     pub(super) fn list(instance: &Arc<Instance>) -> Result<Vec<Self>, Fault> {
+        // Listing unloads the drivers that have no device.
+        let _turn = take_turn();
         // SAFETY: the instance is alive.
         let devices = unsafe { instance.raw.enumerate_physical_devices() }?;
         devices.into_iter().enumerate().map(|(index, raw)| Self::describe(instance, index, raw)).collect()

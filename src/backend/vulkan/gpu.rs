@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ash::{khr, vk};
 
+use super::instance::take_turn;
 use super::{Adapter, Flavour};
 use crate::backend::Fault;
 
@@ -57,6 +58,7 @@ impl Gpu {
             extensions.extend(adapter.has_extension(name).then_some(name.as_ptr()));
             info = info.push_next(&mut halves);
         }
+        let _turn = take_turn();
         // SAFETY: the flavour was offered, so these features exist. The allocator is dropped first.
         unsafe {
             let raw =
@@ -90,6 +92,7 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        let _turn = take_turn();
         // SAFETY: every object of the device holds an `Arc` of it, so none is left.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);

@@ -2,7 +2,7 @@
 
 use std::env::consts::OS;
 use std::ffi::{CStr, c_void};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use ash::{ext, khr, vk};
 
@@ -22,16 +22,26 @@ pub struct Instance {
     complaints: Box<Complaints>,
 }
 
+/// Held while an instance or a device comes or goes. The loader and NVIDIA's driver crash if two threads do that at once.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Instance {
+    /// The one that is already open, if there is one: a new one takes a driver tenths of a second.
     pub fn open() -> Result<Arc<Self>, Fault> {
-        Self::with_validation(std::env::var_os(VALIDATE_VARIABLE).is_some())
+        static LATEST: Mutex<Weak<Instance>> = Mutex::new(Weak::new());
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        let open_anew = || Self::with_validation(std::env::var_os(VALIDATE_VARIABLE).is_some());
+        let instance = latest.upgrade().map_or_else(open_anew, Ok)?;
+        *latest = Arc::downgrade(&instance);
+        Ok(instance)
     }
 
     pub fn with_validation(validate: bool) -> Result<Arc<Self>, Fault> {
         let _span = tracing::info_span!("open Vulkan").entered();
-        // Drivers start in no fixed order and some, or their loaders, cannot do so on two threads at once.
-        static STARTING: Mutex<()> = Mutex::new(());
-        let _turn = STARTING.lock();
+        let turn = take_turn();
         let entry = load()?;
         // SAFETY: the loader is loaded, and the call has no other requirement.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }?;
@@ -56,6 +66,7 @@ impl Instance {
             .enabled_layer_names(&layers);
         // SAFETY: `info` and all that it points to outlive the call.
         let raw = unsafe { entry.create_instance(&info, None) }?;
+        drop(turn);
         let mut instance = Self { entry, raw, messenger: None, complaints: Box::default() };
         if validate {
             instance.listen()?;
@@ -90,6 +101,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        let _turn = take_turn();
         // SAFETY: every device holds an `Arc` of the instance, so none is left.
         unsafe {
             if let Some(messenger) = self.messenger {

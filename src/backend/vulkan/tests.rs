@@ -1,4 +1,4 @@
-//! What lavapipe runs only when told to: other vendors' matrix shapes, and the shaders for a device without f16.
+//! What the public API cannot ask for: other vendors' matrix shapes, the shaders for a device without f16, bare devices.
 
 use safetensors::SafeTensors;
 
@@ -59,4 +59,21 @@ fn intel_xe2_shape() {
 #[ignore = "needs lavapipe"]
 fn nvidia_shape_and_layout() {
     check_shape([16; 3], true);
+}
+
+#[test]
+#[ignore = "needs Vulkan"]
+fn devices_come_and_go_on_many_threads() {
+    let open_and_close = || {
+        let adapter = &adapters().unwrap()[0];
+        assert_ne!(
+            Gpu::open(adapter, adapter.offer(false, false).flavours[0]).unwrap().queue,
+            ash::vk::Queue::null()
+        );
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| (0..5).for_each(|_| open_and_close()));
+        }
+    });
 }
