@@ -7,7 +7,7 @@ use bytemuck::cast_slice;
 use super::pairs::Operand;
 use super::product::{Ends, Plain, RowMajor, Transposed, multiply};
 use super::simd::{Isa, ROUNDER, Row, inverse_rms, sum_rows};
-use super::weights::{AttentionHead, HIDDEN_SLICE, PackedLayer};
+use super::weights::{AttentionHead, PackedLayer, WIDE_HIDDEN_SLICE};
 use crate::model::{Attention, GELU_BEND, GELU_SLOPE, HEAD_DIM, LOGIT_LIMIT, MAX_WIDTH, WINDOW_TOKENS};
 
 /// What a block needs beside the tokens.
@@ -17,12 +17,12 @@ pub struct BlockScratch {
     normalised: [Row; MAX_WIDTH],
     attended: [Row; MAX_WIDTH],
     /// One head's Q, K and V, and later a slice of the MLP's hidden channels.
-    projected: [Row; 3 * HEAD_DIM],
+    projected: [Row; WIDE_HIDDEN_SLICE],
     /// One row of queries for each key.
     attention: [Row; WINDOW_TOKENS],
 }
 
-const _: () = assert!(HIDDEN_SLICE <= 3 * HEAD_DIM);
+const _: () = assert!(3 * HEAD_DIM <= WIDE_HIDDEN_SLICE);
 
 /// `between` is called between products.
 #[inline(always)]
@@ -56,8 +56,9 @@ fn attend<S: Isa>(
             multiply(isa, RowMajor(cast_slice(values)), table, attended, Plain);
             continue;
         };
-        qkv.times(isa, normalised, &mut scratch.projected, Plain);
-        let (queries, rest) = scratch.projected.split_at_mut(HEAD_DIM);
+        let projected = &mut scratch.projected[..3 * HEAD_DIM];
+        qkv.times(isa, normalised, projected, Plain);
+        let (queries, rest) = projected.split_at_mut(HEAD_DIM);
         let (keys, values) = rest.split_at_mut(HEAD_DIM);
         let products = weights.products.unsplit();
         let (keys, query_norm) = if qk_norm {

@@ -11,7 +11,7 @@ use bytemuck::Zeroable;
 use half::f16;
 
 #[cfg(target_arch = "x86_64")]
-use super::amx::{self, SplitWeights};
+use super::amx::{self, LeftBlock};
 use super::product::{Ends, Left, PANEL, Packed, SHORT_PANEL, multiply, panels};
 use super::simd::{Isa, ROUNDER, Row, WIDEST_STRIP, inverse_rms, sum_rows, times};
 
@@ -36,6 +36,17 @@ impl Products {
     pub fn unsplit(self) -> Self {
         if self == Self::Floats { self } else { Self::Pairs }
     }
+
+    pub fn is_split(self) -> bool {
+        self != self.unsplit()
+    }
+
+    /// What 1 stands for in a row of weights. AMX's sums have room for the largest weight to fill 16 bits, which
+    /// makes its dropped products count for less.
+    pub fn weights_unit(self, weights: impl Iterator<Item = f32>) -> f32 {
+        let squares = weights.map(|weight| weight * weight);
+        unit(if self.is_split() { squares.fold(0.0, f32::max) } else { squares.sum() })
+    }
 }
 
 /// What 1 stands for in the pairs of a vector with this sum of squares.
@@ -55,7 +66,7 @@ pub fn to_pair([low, high]: [f32; 2]) -> f32 {
 enum Values {
     Whole(Packed),
     #[cfg(target_arch = "x86_64")]
-    Split(SplitWeights),
+    Split(Vec<LeftBlock>),
 }
 
 pub struct Weights {
@@ -74,14 +85,14 @@ impl Weights {
         if products == Products::Floats {
             return Self { values: Values::Whole(Packed::new(rows, steps, value)), units: Vec::new() };
         }
-        let unit_of = |&row: &usize| unit(steps.clone().map(|step| value(row, step).powi(2)).sum());
+        let unit_of = |&row: &usize| products.weights_unit(steps.clone().map(|step| value(row, step)));
         let units: Vec<_> = rows.iter().map(unit_of).collect();
         let pair =
             |at: usize, pair: usize| to_pair([0, 1].map(|half| value(rows[at], 2 * pair + half) / units[at]));
         let pairs = steps.start / 2..steps.end / 2;
         let values = match products {
             #[cfg(target_arch = "x86_64")]
-            Products::SplitPairs => Values::Split(SplitWeights::new(rows.len(), pairs, pair)),
+            Products::SplitPairs => Values::Split(amx::split_weights(rows.len(), pairs, pair)),
             _ => Values::Whole(Packed::new(&Vec::from_iter(0..rows.len()), pairs, pair)),
         };
         Self { values, units }
@@ -93,7 +104,9 @@ impl Weights {
         match &self.values {
             Values::Whole(values) => right.multiply(isa, values, &self.units, out, ends),
             #[cfg(target_arch = "x86_64")]
-            Values::Split(values) => values.multiply(isa, right.rows, (&self.units, &right.units), out, ends),
+            Values::Split(values) => {
+                amx::multiply(isa, values, right.rows, (&self.units, &right.units), out, ends)
+            }
         }
     }
 }
@@ -147,17 +160,23 @@ impl<'a> Operand<'a> {
             isa.store(&mut gains, vector, isa.div_f32s(isa.splat_f32s(LENGTH), length));
             isa.store(&mut units, vector, isa.mul_f32s(length, isa.splat_f32s(LENGTH.recip())));
         }
-        for pair in 0..count {
+        for first in (0..count).step_by(2) {
             for vector in 0..S::ROW_VECTORS {
-                let source = source.unwrap_or(rows);
-                let (low, high) =
-                    (isa.load(&source[2 * pair], vector), isa.load(&source[2 * pair + 1], vector));
-                let pairs = isa.round_to_pairs(low, high, isa.load(&gains, vector));
+                let ([a, b, c, d], gain) =
+                    (&source.unwrap_or(rows).as_chunks().0[first / 2], isa.load(&gains, vector));
+                let pairs = [
+                    isa.round_to_pairs(isa.load(a, vector), isa.load(b, vector), gain),
+                    isa.round_to_pairs(isa.load(c, vector), isa.load(d, vector), gain),
+                ];
                 #[cfg(target_arch = "x86_64")]
                 let pairs = if products == Products::SplitPairs { amx::split(isa, pairs) } else { pairs };
-                isa.store(&mut rows[pair], vector, pairs);
+                isa.store(&mut rows[first], vector, pairs[0]);
+                isa.store(&mut rows[first + 1], vector, pairs[1]);
             }
         }
+        #[cfg(target_arch = "x86_64")]
+        let count =
+            if products == Products::SplitPairs { count.next_multiple_of(amx::BLOCK_PAIRS) } else { count };
         Self { rows: &rows[..count], units, products }
     }
 
@@ -266,14 +285,7 @@ mod tests {
             std::array::from_fn(|step| Row(std::array::from_fn(|token| vectors[token % 6](step))));
         let mut out = [Row::zeroed(); 16];
         weights.times(isa, &Operand::new(isa, products, &mut right), &mut out, Plain);
-        // Split pairs lack the product of their low bytes: at most 128 by 128 at each step.
-        let share = if IS_F16 {
-            1e-2
-        } else if products == Products::Pairs {
-            5e-4
-        } else {
-            3e-3
-        };
+        let share = if IS_F16 { 1e-2 } else { 5e-4 };
         let dot = |a: usize, b: usize| (0..DEPTH).map(|at| vectors[a](at) * vectors[b](at)).sum::<f32>();
         for (row, results) in rows.into_iter().zip(out) {
             for (token, result) in results.0.iter().enumerate() {

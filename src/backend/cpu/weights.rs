@@ -11,7 +11,9 @@ use crate::Model;
 use crate::model::{Attention, Entry, Exit, HEAD_DIM, Layer, Linear, WINDOW_TOKENS};
 
 /// The MLP works on this many hidden channels at a time, which then stay in the first-level cache.
-pub const HIDDEN_SLICE: usize = 96;
+const HIDDEN_SLICE: usize = 96;
+/// The same with AMX, which takes 64 at a time.
+pub const WIDE_HIDDEN_SLICE: usize = 128;
 /// Attention weights below this are dropped: subnormal products are slow on many processors.
 const NEGLIGIBLE: f32 = 1e-20;
 
@@ -68,8 +70,9 @@ impl PackedLayer {
             let qkv = pack(&weights.qkv, (0..kind.qkv_width()).filter(own).collect(), 0..kind.width);
             AttentionHead { qkv, table: transposed_table(table, kind.attention) }
         };
+        let slice = if products.is_split() { WIDE_HIDDEN_SLICE } else { HIDDEN_SLICE };
         let mlp_slice = |first: usize| {
-            let hidden = first..kind.hidden.min(first + HIDDEN_SLICE);
+            let hidden = first..kind.hidden.min(first + slice);
             MlpSlice {
                 widen: pack(&weights.fc1, hidden.clone().collect(), 0..kind.width),
                 bias: weights.fc1.bias[hidden.clone()].to_vec(),
@@ -88,7 +91,7 @@ impl PackedLayer {
             heads: weights.table.chunks(WINDOW_TOKENS * WINDOW_TOKENS).enumerate().map(head).collect(),
             q_scale: weights.q_scale.iter().map(|scale| scale * LOG2_E).collect(),
             out: pack(&weights.out, (0..kind.width).collect(), 0..weights.out.inputs),
-            mlp: (0..kind.hidden).step_by(HIDDEN_SLICE).map(mlp_slice).collect(),
+            mlp: (0..kind.hidden).step_by(slice).map(mlp_slice).collect(),
             exit: match (kind.exit, &weights.exit) {
                 (Exit::Head, Some(head)) => PackedExit::Head(pack_whole(head)),
                 (Exit::Merge { .. }, Some(merge)) => PackedExit::Merge(ParentMatrix::new(merge, products)),
