@@ -1,9 +1,12 @@
 // One Swin block on one window, with the embed, expand, merge or head next to it.
 //
-// A team of invocations owns a strip of the window's tokens, and works on it in fragments of 32 channels.
-// fragments_matrix.glsl and fragments_plain.glsl give the same few operations on those fragments:
-//   Sums   a fragment in f32, spread over the team's registers
-//   Left   a fragment in f16, as the left operand of a product
+// A team of invocations owns one or two strips of the window's tokens, and works on them in fragments of 32 channels.
+// The _matrix and the _plain files give the same few operations on those fragments:
+//   Sums       a fragment in f32, spread over the team's registers
+//   HalfSums   the same in f16, for sums that only become operands
+//   Stream     the residual stream's kind of sums: with HALF_STREAM in f16, so that two wide strips fit the registers
+//   Left       a fragment in f16, as the left operand of a product
+// Fragments of weights are counted from the last seek(), which also says how far apart the strips' own ones are.
 //
 // Shared memory: a team owns its rows of TOKENS and of SCRATCH. All teams write their rows of KEYS
 // and VALUES between the two barriers of a head, and read every row after the second. The matrix
@@ -15,45 +18,50 @@
 
 #ifdef PLAIN
 #include "fragments_plain.glsl"
+#include "arithmetic_plain.glsl"
 #else
 #include "fragments_matrix.glsl"
+#include "arithmetic_matrix.glsl"
 #endif
 
-#include "arithmetic.glsl"
 #include "stream.glsl"
 #include "window.glsl"
 #include "entry.glsl"
 #include "exit.glsl"
 
-Sums project_normalised(uint fragment) {
-    Sums projected = project(fragment, zeros());
-    return QK_NORM ? product(projected, inverse_rms(product(projected, projected), 32)) : projected;
+HalfSums project_normalised(uint fragment) {
+    HalfSums projected = project(fragment, half_zeros());
+    return QK_NORM ? product(projected, inverse_rms(add_squares(half_zeros(), projected), 32)) : projected;
 }
 
 // A head's table has one 64x32 part for each half of the keys.
-Sums table(uint head, uint keys) {
+HalfSums table(uint head, uint keys) {
     return load_table(TABLE + (2 * head + keys) * 64);
 }
 
-Sums mix_by_position(uint head, uint fragment) {
-    Sums values = project(fragment, zeros());
+HalfSums mix_by_position(uint head) {
+    HalfSums values = project(0, half_zeros());
     barrier();
     store(values, VALUES, 0);
     barrier();
     Sums mixed = zeros();
     UNROLL for (uint keys = 0; keys < 2; keys++) mixed = times_values(to_left(table(head, keys)), keys, mixed);
-    return mixed;
+    return as_halves(mixed);
 }
 
-Sums mix_by_content(uint head, uint fragment) {
-    Sums keys = project_normalised(fragment);
+// The weights are yet to be divided by their sum, so the mix would overflow f16.
+HalfSums mix_by_content(uint head) {
+    HalfSums keys = project_normalised(0);
     barrier();
     store(keys, KEYS, 0);
-    store(project(fragment + FRAGMENTS, zeros()), VALUES, 0);
-    Left queries = to_left(product(project_normalised(fragment + 2 * FRAGMENTS), load_vector(Q_SCALE)));
+    store(project(FRAGMENTS, half_zeros()), VALUES, 0);
+    Left queries = to_left(product(project_normalised(2 * FRAGMENTS), load_vector(Q_SCALE)));
+    // Reads do not move up across a barrier by themselves.
+    HalfSums logits[2];
+    EACH(half_index, 2, swap(logits)) logits[AT(half_index)] = table(head, half_index);
     barrier();
-    Sums logits[2], mixed = zeros(), total = zeros();
-    EACH(half_index, 2, swap(logits)) logits[AT(half_index)] = times_keys(queries, half_index, table(head, half_index));
+    Sums mixed = zeros(), total = zeros();
+    EACH(half_index, 2, swap(logits)) logits[AT(half_index)] = times_keys(queries, half_index, logits[AT(half_index)]);
     EACH(half_index, 2, swap(logits)) {
         Left weight = to_left(clamped_exp(logits[AT(half_index)]));
         mixed = times_values(weight, half_index, mixed);
@@ -63,31 +71,37 @@ Sums mix_by_content(uint head, uint fragment) {
 }
 
 // A head's fragments are those of K, V and Q (or V alone), then those of the projection.
-void attend() {
+void add_head(uint head) {
     const uint PARTS = POSITIONAL ? 1 : 3;
-    normalise();
-    add_bias(OUT_BIAS);
-    [[dont_unroll]] for (uint head = 0; head < HEADS; head++) {
-        uint fragment = ATTENTION_FRAGMENTS + head * (PARTS + 1) * FRAGMENTS;
-        Sums mixed = POSITIONAL ? mix_by_position(head, fragment) : mix_by_content(head, fragment);
-        add_to_stream(to_left(mixed), fragment + PARTS * FRAGMENTS);
-    }
+    seek(ATTENTION_FRAGMENTS + head * (PARTS + 1) * FRAGMENTS, 0);
+    add_to_stream(to_left(POSITIONAL ? mix_by_position(head) : mix_by_content(head)), PARTS * FRAGMENTS);
 }
 
-// 32 hidden channels at a time: their fragments of fc1, then those of fc2. Each part's first product is
-// done a step early, so that it overlaps the GELU before it.
+void attend() {
+    normalise();
+    add_bias(OUT_BIAS);
+    LONG_LOOP(head, HEADS, add_head(head))
+}
+
+// A part is 32 hidden channels: their fragments of fc1, then those of fc2. This finishes one, and gives the
+// next one's first product, which overlaps the GELU.
+HalfSums feed_part(uint part, HalfSums hidden) {
+    seek(MLP_FRAGMENTS + part * 2 * FRAGMENTS, 0);
+    Left activated = gelu(hidden);
+    hidden = project(2 * FRAGMENTS, load_vector(FC1_BIAS + part + 1));
+    add_to_stream(activated, FRAGMENTS);
+    return hidden;
+}
+
 void feed_forward() {
     const uint LAST = HIDDEN / 32 - 1;
     normalise();
     add_bias(FC2_BIAS);
-    Sums hidden = project(MLP_FRAGMENTS, load_vector(FC1_BIAS));
-    [[dont_unroll]] for (uint part = 0; part < LAST; part++) {
-        uint fragment = MLP_FRAGMENTS + part * 2 * FRAGMENTS;
-        Left activated = gelu(hidden);
-        hidden = project(fragment + 2 * FRAGMENTS, load_vector(FC1_BIAS + part + 1));
-        add_to_stream(activated, fragment + FRAGMENTS);
-    }
-    add_to_stream(gelu(hidden), MLP_FRAGMENTS + (2 * LAST + 1) * FRAGMENTS);
+    seek(MLP_FRAGMENTS, 0);
+    HalfSums hidden = project(0, load_vector(FC1_BIAS));
+    LONG_LOOP(part, LAST, hidden = feed_part(part, hidden))
+    seek(MLP_FRAGMENTS + LAST * 2 * FRAGMENTS, 0);
+    add_to_stream(gelu(hidden), FRAGMENTS);
 }
 
 void main() {

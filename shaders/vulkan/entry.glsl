@@ -4,7 +4,7 @@ const float INPUT_GAIN = 4.0;
 
 void read_tokens() {
     gather(pass.tokens_in, WIDTH / 8, 0);
-    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = load_tokens(t);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = as_stream(load_tokens(t));
 }
 
 // Each invocation reads one line of a token's 4x4 pixels: 12 values, padded to 16.
@@ -27,20 +27,25 @@ void read_patches() {
 
 void embed() {
     read_patches();
-    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = load_vector(t);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = as_stream(load_vector(t));
+    seek(0, 0);
     UNROLL for (uint k = 0; k < 2; k++) {
-        Left patches = left_of_tokens(first_row(), k);
+        Left patches = left_of_tokens(k);
         EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_weights(patches, 2 * t + k, stream[AT(t)]);
     }
+}
+
+// The team's columns of the matrix start at `column`, and this is their row k.
+void add_parents(uint column, uint k) {
+    Left parents = left_of_tokens(k);
+    seek(column * PARENT_FRAGMENTS + k, FRAGMENTS * PARENT_FRAGMENTS);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_strip_weights(parents, t * PARENT_FRAGMENTS, stream[AT(t)]);
 }
 
 // Adds the expanded parents to the skip, which is already in the stream.
 void expand() {
     gather(pass.parents, PARENT_WIDTH / 8, 1);
-    uint column = first_row() / ROWS * FRAGMENTS;
-    add_bias(column);
-    [[dont_unroll]] for (uint k = 0; k < PARENT_FRAGMENTS; k++) {
-        Left parents = left_of_tokens(first_row(), k);
-        EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_weights(parents, (column + t) * PARENT_FRAGMENTS + k, stream[AT(t)]);
-    }
+    uint column = first_row() / STRIP_ROWS * FRAGMENTS;
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = sum(stream[AT(t)], load_strip_vectors(column + t, FRAGMENTS));
+    LONG_LOOP(k, PARENT_FRAGMENTS, add_parents(column, k))
 }

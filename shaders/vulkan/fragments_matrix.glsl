@@ -4,11 +4,12 @@
 #include "matrix_types.glsl"
 
 // Weights and numbers are read by address, since NVIDIA's driver checks the bounds of every read from a binding.
-struct WeightFragment { uvec4 cell[FRAGMENT_CELLS]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer WeightFragments { WeightFragment fragment[]; };
-layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Quads { vec4 quad[]; };
+// Here the numbers are in f16 too.
+layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Cells { uvec4 cell[]; };
+const uint RUN_CELLS = 4;
 
 const uint DOWN = ROWS / MATRIX_M;
+const uint STRIP_DOWN = STRIP_ROWS / MATRIX_M;
 const uint ACROSS = 32 / MATRIX_N;
 const uint DEEP = 32 / MATRIX_K;
 const uint SUM_PARTS = DOWN * ACROSS;
@@ -18,13 +19,14 @@ const uint LEFT_PARTS = DOWN * DEEP;
 // They are not structures, since matrices in those crash some of Mesa's passes.
 const uint MOST_PARTS = 8;
 #define Sums SumPart[MOST_PARTS]
+#define HalfSums HalfSumPart[MOST_PARTS]
 #define Left LeftPart[MOST_PARTS]
-
-// Parts run down a fragment, then across it.
-void turn(inout Sums sums) ROTATE(SumPart, sums, SUM_PARTS)
-void turn(inout Left left) ROTATE(LeftPart, left, LEFT_PARTS)
-void turn_column(inout Sums sums) { [[unroll]] for (uint m = 0; m < DOWN; m++) turn(sums); }
-void turn_column(inout Left left) { [[unroll]] for (uint m = 0; m < DOWN; m++) turn(left); }
+#ifdef HALF_STREAM
+#define StreamPart HalfSumPart
+#else
+#define StreamPart SumPart
+#endif
+#define Stream StreamPart[MOST_PARTS]
 
 shared uvec4 memory[SHARED_CELLS];
 
@@ -46,128 +48,156 @@ uint cell_at(Area area, uint row, uint cell) { return area.start + row * area.pi
 uvec4 read_cell(Area area, uint row, uint cell) { return memory[cell_at(area, row, cell)]; }
 void write_cell(Area area, uint row, uint cell, uvec4 value) { memory[cell_at(area, row, cell)] = value; }
 
-// Where part p of the team's fragment `fragment` lies.
-uint sum_part_at(Area area, uint fragment, uint p) {
-    return cell_at(area, first_row() + p % DOWN * MATRIX_M, 4 * fragment + p / DOWN * (MATRIX_N / 8));
+Cells cells_after(uvec2 address, uint cells) {
+    uint carry, low = uaddCarry(address.x, 16 * cells, carry);
+    return Cells(uvec2(low, address.y + carry));
 }
 
-Sums zeros() {
-    Sums sums;
-    [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) sums[p] = SumPart(0.0);
+// For each strip, the cell from which fragments are counted. Constant counts then need no arithmetic.
+uint sought[STRIPS];
+
+void seek(uint fragment, uint strip_step) {
+    [[unroll]] for (uint strip = 0; strip < STRIPS; strip++) {
+        sought[strip] = (pass.first_fragment + fragment + strip * strip_step) * FRAGMENT_CELLS;
+    }
+}
+
+RightPart weight_part(uint strip, uint fragment, uint k, uint n) {
+    uint start = fragment * FRAGMENT_CELLS + (k * ACROSS + n) * RIGHT_CELLS;
+    RightPart right;
+    if (sorted_by_lane()) {
+        uvec4 cell = cells_after(pass.weights_address, sought[strip] + lane()).cell[start];
+        [[unroll]] for (uint i = 0; i < right.length(); i++) right[i] = unpackFloat2x16(cell[i / 2 % 4])[i % 2];
+    } else {
+        coopMatLoad(right, weights, sought[strip] + start, MATRIX_K / 8, BY_COLUMNS);
+    }
+    return right;
+}
+
+void turn(inout Left left) ROTATE(LeftPart, left, LEFT_PARTS)
+void turn_column(inout Left left) { [[unroll]] for (uint m = 0; m < DOWN; m++) turn(left); }
+#define EACH_RIGHT_PART EACH(k, DEEP, turn_column(left)) EACH(n, ACROSS, turn_column(sums))
+
+#define KIND Sums
+#define KIND_PART SumPart
+#include "products_matrix.glsl"
+#define KIND HalfSums
+#define KIND_PART HalfSumPart
+#include "products_matrix.glsl"
+
+#define MADE_OF(Part, value) { \
+    Part[MOST_PARTS] made; \
+    [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) made[p] = Part(value); \
+    return made; \
+}
+Sums zeros() MADE_OF(SumPart, 0.0)
+HalfSums half_zeros() MADE_OF(HalfSumPart, 0.0)
+Sums as_sums(HalfSums sums) MADE_OF(SumPart, sums[p])
+Stream as_stream(HalfSums sums) MADE_OF(StreamPart, sums[p])
+HalfSums as_halves(Sums sums) MADE_OF(HalfSumPart, sums[p])
+HalfSums as_halves(HalfSums sums) { return sums; }
+
+Cells numbers_at(uint run) { return cells_after(pass.numbers_address, (pass.first_run + run) * RUN_CELLS); }
+
+HalfSumPart vector_part(uint run, uint n) {
+    HalfSumPart part;
+    coopMatLoad(part, numbers_at(run).cell, n * (MATRIX_N / 8), 0, BY_ROWS);
+    return part;
+}
+
+// The same 32 numbers in every row of a strip.
+HalfSums load_strip_vectors(uint run, uint strip_step) {
+    HalfSums sums = half_zeros();
+    EACH(n, ACROSS, turn_column(sums)) [[unroll]] for (uint strip = 0; strip < STRIPS; strip++) {
+        HalfSumPart part = vector_part(run + strip * strip_step, n);
+        [[unroll]] for (uint m = 0; m < STRIP_DOWN; m++) sums[AT(n) * DOWN + strip * STRIP_DOWN + m] = part;
+    }
     return sums;
 }
 
-// The same 32 numbers in every row.
-Sums load_vector(uint run) {
-    Sums sums = zeros();
+HalfSums load_vector(uint run) {
+    HalfSums sums = half_zeros();
     EACH(n, ACROSS, turn_column(sums)) {
-        SumPart part;
-        coopMatLoad(part, Quads(pass.numbers_address).quad, (pass.first_run + run) * 8 + n * (MATRIX_N / 4), 0, BY_ROWS);
+        HalfSumPart part = vector_part(run, n);
         [[unroll]] for (uint m = 0; m < DOWN; m++) sums[AT(n) * DOWN + m] = part;
     }
     return sums;
 }
 
 // The team's rows of a 64x32 table that is stored part by part, across and then down.
-Sums load_table(uint run) {
-    Sums sums = zeros();
+HalfSums load_table(uint run) {
+    HalfSums sums = half_zeros();
     EACH(p, SUM_PARTS, turn(sums)) {
-        uint at = (pass.first_run + run + first_row()) * 8 + (p % DOWN * ACROSS + p / DOWN) * (MATRIX_M * MATRIX_N / 4);
-        coopMatLoad(sums[AT(p)], Quads(pass.numbers_address).quad, at, MATRIX_N / 4, BY_ROWS);
+        uint at = (p % DOWN * ACROSS + p / DOWN) * (MATRIX_M * MATRIX_N / 8);
+        coopMatLoad(sums[AT(p)], numbers_at(run + first_row()).cell, at, MATRIX_N / 8, BY_ROWS);
     }
     return sums;
 }
 
-Sums load_tokens(uint fragment) {
-    Sums sums = zeros();
-    EACH(p, SUM_PARTS, turn(sums)) {
-        HalfSumPart part;
-        coopMatLoad(part, memory, sum_part_at(TOKENS, fragment, p), TOKENS.pitch, BY_ROWS);
-        sums[AT(p)] = SumPart(part);
-    }
+// Where part p of the team's fragment `fragment` lies.
+uint sum_part_at(Area area, uint fragment, uint p) {
+    return cell_at(area, first_row() + p % DOWN * MATRIX_M, 4 * fragment + p / DOWN * (MATRIX_N / 8));
+}
+
+HalfSums load_tokens(uint fragment) {
+    HalfSums sums = half_zeros();
+    EACH(p, SUM_PARTS, turn(sums)) coopMatLoad(sums[AT(p)], memory, sum_part_at(TOKENS, fragment, p), TOKENS.pitch, BY_ROWS);
     return sums;
 }
 
-void store(Sums sums, Area area, uint fragment) {
-    EACH(p, SUM_PARTS, turn(sums)) {
-        coopMatStore(HalfSumPart(sums[AT(p)]), memory, sum_part_at(area, fragment, p), area.pitch, BY_ROWS);
-    }
+void store(HalfSums sums, Area area, uint fragment) {
+    EACH(p, SUM_PARTS, turn(sums)) coopMatStore(sums[AT(p)], memory, sum_part_at(area, fragment, p), area.pitch, BY_ROWS);
 }
 
-Left load_left(Area area, uint row, uint fragment) {
+// Repeats `rows` rows to fill the team's.
+Left load_left(Area area, uint row, uint rows, uint fragment) {
     Left left;
     EACH(p, LEFT_PARTS, turn(left)) {
-        uint at = cell_at(area, row + p % DOWN * MATRIX_M, 4 * fragment + p / DOWN * (MATRIX_K / 8));
+        uint at = cell_at(area, row + p % DOWN * MATRIX_M % rows, 4 * fragment + p / DOWN * (MATRIX_K / 8));
         coopMatLoad(left[AT(p)], memory, at, area.pitch, BY_ROWS);
     }
     return left;
 }
 
-Left left_of_tokens(uint row, uint fragment) { return load_left(TOKENS, row, fragment); }
+Left left_of_tokens(uint fragment) { return load_left(TOKENS, first_row(), ROWS, fragment); }
+Left left_of_strip(uint strip, uint fragment) { return load_left(TOKENS, strip * STRIP_ROWS, STRIP_ROWS, fragment); }
 
-LeftPart relabel(SumPart sums) {
-    HalfSumPart halves = HalfSumPart(sums);
+LeftPart relabel(HalfSumPart sums) {
     LeftPart left;
-    [[unroll]] for (uint i = 0; i < left.length(); i++) left[i] = halves[i];
+    [[unroll]] for (uint i = 0; i < left.length(); i++) left[i] = sums[i];
     return left;
 }
 
-// The only portable way from sums to an operand is through memory.
-Left to_left(Sums sums) {
+// The only portable way from sums to an operand is through memory. The barrier that frees SCRATCH comes last,
+// so that the next stores can mingle with the arithmetic before them.
+Left to_left(HalfSums sums) {
     if (SAME_LAYOUT) {
         Left left;
         [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) left[p] = relabel(sums[p]);
         return left;
     }
-    team_barrier();
     store(sums, SCRATCH, 0);
     team_barrier();
-    return load_left(SCRATCH, first_row(), 0);
+    Left left = load_left(SCRATCH, first_row(), ROWS, 0);
+    team_barrier();
+    return left;
 }
 
-// The same for one part, where N equals K.
-LeftPart part_to_left(SumPart sums) {
-    if (SAME_LAYOUT) return relabel(sums);
-    LeftPart left;
+// The same for the first column of parts alone, where N equals K.
+Left column_to_left(HalfSums sums) {
+    if (SAME_LAYOUT) return to_left(sums);
+    Left left;
+    [[unroll]] for (uint m = 0; m < DOWN; m++) coopMatStore(sums[m], memory, sum_part_at(SCRATCH, 0, m), SCRATCH.pitch, BY_ROWS);
     team_barrier();
-    coopMatStore(HalfSumPart(sums), memory, cell_at(SCRATCH, first_row(), 0), SCRATCH.pitch, BY_ROWS);
+    [[unroll]] for (uint m = 0; m < DOWN; m++) coopMatLoad(left[m], memory, sum_part_at(SCRATCH, 0, m), SCRATCH.pitch, BY_ROWS);
     team_barrier();
-    coopMatLoad(left, memory, cell_at(SCRATCH, first_row(), 0), SCRATCH.pitch, BY_ROWS);
     return left;
 }
 
 // An operand that stays valid after the next to_left. In registers every operand does.
-Left keep(Sums sums, uint fragment) { return to_left(sums); }
+Left keep(HalfSums sums, uint fragment) { return to_left(sums); }
 
-RightPart weight_part(uint fragment, uint k, uint n) {
-    uint start = (k * ACROSS + n) * RIGHT_CELLS;
-    fragment += pass.first_fragment;
-    RightPart right;
-    if (sorted_by_lane()) {
-        uvec4 cell = WeightFragments(pass.weights_address).fragment[fragment].cell[start + lane()];
-        [[unroll]] for (uint i = 0; i < right.length(); i++) right[i] = unpackFloat2x16(cell[i / 2 % 4])[i % 2];
-    } else {
-        coopMatLoad(right, weights, fragment * FRAGMENT_CELLS + start, MATRIX_K / 8, BY_COLUMNS);
-    }
-    return right;
-}
-
-// Adds column k of `left`'s parts, times `right`, to column n of `sums`'s.
-Sums multiply_add(Left left, RightPart right, Sums sums, uint k, uint n) {
-    [[unroll]] for (uint m = 0; m < DOWN; m++) {
-        sums[n * DOWN + m] = coopMatMulAdd(left[k * DOWN + m], right, sums[n * DOWN + m]);
-    }
-    return sums;
-}
-
-#define EACH_RIGHT_PART EACH(k, DEEP, turn_column(left)) EACH(n, ACROSS, turn_column(sums))
-
-Sums times_weights(Left left, uint fragment, Sums sums) {
-    EACH_RIGHT_PART sums = multiply_add(left, weight_part(fragment, k, n), sums, AT(k), AT(n));
-    return sums;
-}
-
-Sums times_keys(Left left, uint keys, Sums sums) {
+HalfSums times_keys(Left left, uint keys, HalfSums sums) {
     EACH_RIGHT_PART {
         RightPart right;
         coopMatLoad(right, memory, cell_at(KEYS, 32 * keys + n * MATRIX_N, k * (MATRIX_K / 8)), KEYS.pitch, BY_COLUMNS);
@@ -185,42 +215,18 @@ Sums times_values(Left left, uint keys, Sums sums) {
     return sums;
 }
 
+Sums repeat_first_column(Sums sums) MADE_OF(SumPart, sums[p % DOWN])
+
 // A product with a constant matrix puts each row's sum in every column.
 Sums add_scaled_row_sums(Left left, float scale, Sums sums) {
     EACH(k, DEEP, turn_column(left)) sums = multiply_add(left, RightPart(scale), sums, AT(k), 0);
-    [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) sums[p] = sums[p % DOWN];
-    return sums;
+    return repeat_first_column(sums);
 }
 
 Sums add_row_sums(Left left, Sums sums) { return add_scaled_row_sums(left, 1.0, sums); }
 
-// Scaled down on the way through f16, where large squares would overflow.
-Sums row_sums(Sums sums) {
-    const float SCALE = 16.0;
-    if (MATRIX_N != MATRIX_K) {
-        [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) sums[p] = sums[p] * (1.0 / SCALE);
-        return add_scaled_row_sums(to_left(sums), SCALE, zeros());
-    }
-    [[unroll]] for (uint m = 0; m < DOWN; m++) {
-        SumPart folded = sums[m];
-        [[unroll]] for (uint n = 1; n < ACROSS; n++) folded = folded + sums[n * DOWN + m];
-        folded = coopMatMulAdd(part_to_left(folded * (1.0 / SCALE)), RightPart(SCALE), SumPart(0.0));
-        [[unroll]] for (uint n = 0; n < ACROSS; n++) sums[n * DOWN + m] = folded;
-    }
-    return sums;
-}
-
-// In f16, two values an instruction.
-Left gelu(Sums sums) {
-    Left left = to_left(sums);
-    [[unroll]] for (uint p = 0; p < LEFT_PARTS; p++) {
-        [[unroll]] for (uint i = 0; i < left[p].length(); i += 2) {
-            f16vec2 x = f16vec2(left[p][i], left[p][i + 1]);
-            f16vec2 c = clamp(x, f16vec2(-2.0), f16vec2(2.0));
-            x *= fma(c, fma(abs(c), f16vec2(-0.08108133), f16vec2(0.41216981)), f16vec2(0.5));
-            left[p][i] = x.x;
-            left[p][i + 1] = x.y;
-        }
-    }
-    return left;
+Sums scaled_row_sums(HalfSums sums, float scale) {
+    if (MATRIX_N != MATRIX_K) return add_scaled_row_sums(to_left(sums), scale, zeros());
+    [[unroll]] for (uint p = DOWN; p < SUM_PARTS; p++) sums[p % DOWN] = sums[p % DOWN] + sums[p];
+    return repeat_first_column(multiply_add(column_to_left(sums), RightPart(scale), zeros(), 0, 0));
 }

@@ -1,5 +1,5 @@
 // Fragments for any Vulkan 1.1 device: no subgroup operations, and f32 arithmetic but for HALVES.
-// A team is 32 invocations on 16 rows. Each has four channels of every fourth row.
+// A team is 32 invocations on one strip. Each has four channels of every fourth row.
 #ifdef HALVES
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
@@ -15,6 +15,13 @@ const uint SUM_PARTS = 4;
 #define TOKENS 12
 
 #define Sums vec4[SUM_PARTS]
+// All kinds of sums are the same here.
+#define HalfSums Sums
+#define Stream Sums
+#define half_zeros zeros
+#define as_sums(sums) (sums)
+#define as_stream(sums) (sums)
+#define as_halves(sums) (sums)
 void turn(inout Sums sums) ROTATE(vec4, sums, SUM_PARTS)
 // An operand stays in shared memory: this is its first row and column.
 struct Left { uint row, column; };
@@ -50,6 +57,8 @@ Sums load_vector(uint run) {
     return Sums(quad, quad, quad, quad);
 }
 
+Sums load_strip_vectors(uint run, uint strip_step) { return load_vector(run); }
+
 Sums load_table(uint run) {
     Sums sums;
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) sums[p] = load_vector(run + first_row() + own_row(p))[0];
@@ -71,7 +80,8 @@ void store(Sums sums, Area area, uint fragment) {
     }
 }
 
-Left left_of_tokens(uint row, uint fragment) { return Left(row, TOKENS + 4 * fragment); }
+Left left_of_tokens(uint fragment) { return Left(first_row(), TOKENS + 4 * fragment); }
+Left left_of_strip(uint strip, uint fragment) { return Left(strip * STRIP_ROWS, TOKENS + 4 * fragment); }
 
 Left stage(Sums sums, Area area, uint fragment) {
     barrier();
@@ -96,6 +106,10 @@ Sums multiply_add(Left left, uint cell, mat4 low, mat4 high, Sums sums) {
     return sums;
 }
 
+// The fragment from which others are counted.
+uint sought;
+void seek(uint fragment, uint strip_step) { sought = pass.first_fragment + fragment; }
+
 // A cell of weights is two inputs by the invocation's four outputs.
 #ifdef HALVES
 f16vec4 halves_of(uvec2 bits) { return f16vec4(unpackFloat2x16(bits.x), unpackFloat2x16(bits.y)); }
@@ -103,7 +117,7 @@ f16vec4 halves_of(uvec2 bits) { return f16vec4(unpackFloat2x16(bits.x), unpackFl
 // Sums stay in f16 for only 16 inputs at a time. Attention keeps to f32, since its weights would overflow.
 Sums times_weights(Left left, uint fragment, Sums sums) {
     [[dont_unroll]] for (uint first = 0; first < 4; first += 2) {
-        uint start = (pass.first_fragment + fragment) * FRAGMENT_CELLS + 32 * first + own_quad();
+        uint start = (sought + fragment) * FRAGMENT_CELLS + 32 * first + own_quad();
         f16vec4 right[16];
         [[unroll]] for (uint k = 0; k < 16; k += 2) {
             uvec4 cell = weights[start + 4 * k];
@@ -131,12 +145,13 @@ mat4 weight_block(uint first_cell) {
 
 Sums times_weights(Left left, uint fragment, Sums sums) {
     [[dont_unroll]] for (uint cell = 0; cell < 4; cell++) {
-        uint start = (pass.first_fragment + fragment) * FRAGMENT_CELLS + 32 * cell;
+        uint start = (sought + fragment) * FRAGMENT_CELLS + 32 * cell;
         sums = multiply_add(left, cell, weight_block(start), weight_block(start + 16), sums);
     }
     return sums;
 }
 #endif
+#define times_strip_weights times_weights
 
 Sums times_keys(Left queries, uint keys, Sums sums) {
     [[dont_unroll]] for (uint cell = 0; cell < 4; cell++) {
@@ -186,12 +201,4 @@ Sums row_sums(Sums sums) {
         total += uintBitsToFloat(read_cell(SCRATCH, first_row() + (lane() & 8) + quad, lane() / 16));
     }
     return Sums(total.xxxx, total.yyyy, total.zzzz, total.wwww);
-}
-
-Left gelu(Sums sums) {
-    [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
-        vec4 c = clamp(sums[p], -2.0, 2.0);
-        sums[p] *= 0.5 + c * (0.41216981 - 0.08108133 * abs(c));
-    }
-    return to_left(sums);
 }

@@ -52,15 +52,11 @@ uint pixel_index(Pixels area, ivec2 pixel) {
     return uint((pixel.y - area.y) * ((area.width + 3) & ~3) + pixel.x - area.x);
 }
 
-// The source pixel on the 0..1 scale.
+// The source pixel on the 0..1 scale. It has no branch, which would keep the next pixel's reads waiting.
 vec3 read_pixel(Pixels area, ivec2 pixel, uint sample_bytes) {
-    uint first = 3 * pixel_index(area, pixel);
-    if (sample_bytes == 4) {
-        return uintBitsToFloat(uvec3(source[first], source[first + 1], source[first + 2]));
-    }
-    uvec3 byte = (first + uvec3(0, 1, 2)) * sample_bytes;
-    uint low = source[byte.x / 4], high = source[byte.z / 4];
-    uvec3 words = uvec3(low, byte.y / 4 == byte.x / 4 ? low : high, high);
+    uvec3 byte = (3 * pixel_index(area, pixel) + uvec3(0, 1, 2)) * sample_bytes;
+    uvec3 words = uvec3(source[byte.x / 4], source[byte.y / 4], source[byte.z / 4]);
     uint white = sample_bytes == 1 ? 0xffu : 0xffffu;
-    return vec3((words >> (byte % 4 * 8)) & white) * (sample_bytes == 1 ? 1.0 / 255.0 : 1.0 / 65535.0);
+    vec3 integers = vec3((words >> (byte % 4 * 8)) & white) * (sample_bytes == 1 ? 1.0 / 255.0 : 1.0 / 65535.0);
+    return mix(integers, uintBitsToFloat(words), bvec3(sample_bytes == 4));
 }

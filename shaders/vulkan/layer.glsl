@@ -2,7 +2,7 @@
 // src/backend/vulkan/constants.rs fills these in, in this order.
 
 layout(local_size_x_id = 0) in;
-layout(constant_id = 1) const uint TEAM_SIZE = 32;  // invocations that share a strip of tokens
+layout(constant_id = 1) const uint TEAM_SIZE = 32;  // invocations that share rows of tokens
 layout(constant_id = 2) const uint MATRIX_M = 16;
 layout(constant_id = 3) const uint MATRIX_N = 16;
 layout(constant_id = 4) const uint MATRIX_K = 16;
@@ -25,7 +25,7 @@ layout(constant_id = 17) const uint SHARED_CELLS = 1024;
 layout(constant_id = 18) const uint ATTENTION_FRAGMENTS = 0;
 layout(constant_id = 19) const uint MLP_FRAGMENTS = 0;
 layout(constant_id = 20) const uint EXIT_FRAGMENTS = 0;
-// Vectors and tables, counted in runs of 32 floats from pass.first_run; the entry's bias comes first.
+// Vectors and tables, counted in runs of 32 numbers from pass.first_run; the entry's bias comes first.
 layout(constant_id = 21) const uint Q_SCALE = 0;
 layout(constant_id = 22) const uint TABLE = 0;
 layout(constant_id = 23) const uint OUT_BIAS = 0;
@@ -33,11 +33,19 @@ layout(constant_id = 24) const uint FC1_BIAS = 0;
 layout(constant_id = 25) const uint FC2_BIAS = 0;
 layout(constant_id = 26) const uint EXIT_BIAS = 0;
 
+layout(constant_id = 27) const uint STRIPS = 1;  // a team's
+
 const uint FRAGMENTS = WIDTH / 32;
 const uint PARENT_FRAGMENTS = PARENT_WIDTH / 32;
-const uint ROWS = 16;          // tokens in a strip
+const uint STRIP_ROWS = 16;
+const uint ROWS = STRIPS * STRIP_ROWS;  // a team's
 const uint TEAMS = 64 / ROWS;
 const uint FRAGMENT_CELLS = 128;   // a cell is a uvec4 of eight halves
+
+const float NORM_EPSILON = 1e-4;
+const float LOGIT_LIMIT = 10.0;
+const float GELU_SLOPE = 0.41216981, GELU_BEND = 0.08108133;
+const float LOG2_E = 1.442695041;
 
 #include "interface.glsl"
 #include "loops.glsl"

@@ -13,6 +13,16 @@
 #define AT(i) i
 #endif
 
+// A loop with a long body. Unrolled, its reads run ahead of its products, but it is slow to compile. That is
+// known to pay only where a team takes two strips.
+#define KEPT_LOOP(i, count, body) [[dont_unroll]] for (uint i = 0; i < count; i++) { body; }
+#if defined(ROLLED) || defined(PLAIN)
+#define LONG_LOOP(i, count, body) KEPT_LOOP(i, count, body)
+#else
+#define LONG_LOOP(i, count, body) \
+    if (STRIPS > 1) { [[unroll]] for (uint i = 0; i < count; i++) { body; } } else { KEPT_LOOP(i, count, body) }
+#endif
+
 #define ROTATE(Type, array, count) { \
     Type first = array[0]; \
     [[unroll]] for (uint i = 1; i < count; i++) array[i - 1] = array[i]; \

@@ -1,11 +1,11 @@
-// The strip's residual stream, and the steps that read or add to all of it.
+// The team's residual stream, and the steps that read or add to all of it.
 
-Sums stream[FRAGMENTS];
+Stream stream[FRAGMENTS];
 Left normed[FRAGMENTS];
 
-void turn_stream() ROTATE(Sums, stream, FRAGMENTS)
+void turn_stream() ROTATE(Stream, stream, FRAGMENTS)
 void turn_normed() ROTATE(Left, normed, FRAGMENTS)
-void swap(inout Sums pair[2]) ROTATE(Sums, pair, 2)
+void swap(inout HalfSums pair[2]) ROTATE(HalfSums, pair, 2)
 #define EACH_STREAM_FRAGMENT(t) EACH(t, FRAGMENTS, turn_stream())
 #define EACH_NORMED_FRAGMENT(t) EACH(t, FRAGMENTS, turn_normed())
 
@@ -14,14 +14,14 @@ void add_bias(uint run) {
 }
 
 void normalise() {
-    Sums squares = product(stream[0], stream[0]);
-    [[unroll]] for (uint t = 1; t < FRAGMENTS; t++) squares = add_squares(squares, stream[t]);
-    Sums scale = inverse_rms(squares, WIDTH);
-    EACH(t, FRAGMENTS, (turn_stream(), turn_normed())) normed[AT(t)] = keep(product(stream[AT(t)], scale), t);
+    HalfSums squares = half_zeros();
+    [[unroll]] for (uint t = 0; t < FRAGMENTS; t++) squares = add_squares(squares, as_halves(stream[t]));
+    HalfSums scale = inverse_rms(squares, WIDTH);
+    EACH(t, FRAGMENTS, (turn_stream(), turn_normed())) normed[AT(t)] = keep(product(as_halves(stream[AT(t)]), scale), t);
 }
 
 // `start` plus the normalised stream times the matrix column whose fragments begin at `fragment`.
-Sums project(uint fragment, Sums start) {
+HalfSums project(uint fragment, HalfSums start) {
     EACH_NORMED_FRAGMENT(t) start = times_weights(normed[AT(t)], fragment + t, start);
     return start;
 }

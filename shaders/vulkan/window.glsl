@@ -11,10 +11,10 @@ ivec2 row_token(uint row) {
     return pass.origin + 8 * ivec2(gl_WorkGroupID.xy) + ivec2(row % 4 * 2 + row / 16 % 2, row / 4 % 4 * 2 + row / 32);
 }
 
+// Without a branch, which would keep the next reads waiting. Only a small index passes a whole period, so floats suffice.
 int mirror(int index, int size) {
-    if (uint(index) < uint(size)) return index;
-    uint period = uint(max(2 * size - 2, 1));
-    uint folded = uint(abs(index)) % period;
+    uint period = uint(max(2 * size - 2, 1)), distance = uint(abs(index));
+    uint folded = distance - (distance < period ? 0 : uint((float(distance) + 0.5) / float(period)) * period);
     return int(min(folded, period - folded));
 }
 

@@ -3,7 +3,7 @@
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::Fault;
+use super::{Fault, staging};
 
 /// Zeroed and page-aligned.
 pub fn allocate(bytes: usize) -> Result<MmapMut, Fault> {
@@ -17,6 +17,9 @@ pub fn allocate(bytes: usize) -> Result<MmapMut, Fault> {
     // Here each thread faults in pages of its own.
     let first_boundary = pages.as_ptr().align_offset(LARGE_PAGE).min(bytes);
     let large_pages = pages[first_boundary..].par_chunks_mut(LARGE_PAGE);
-    large_pages.for_each(|large| large.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
+    let touch = |large: &mut [u8]| large.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0);
+    if let Some(threads) = staging::threads(bytes) {
+        threads.install(|| large_pages.for_each(touch));
+    }
     Ok(pages)
 }

@@ -12,11 +12,11 @@ use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::backend::cpu;
 use crate::denoise::{JobError, denoise};
-use crate::engine::{Report, Runner, test_picture};
+use crate::engine::{Report, Runner, Sink, Source, test_picture};
 use crate::model::Task;
 use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Layout, Raster};
 use crate::upscale::upscale;
-use crate::{Denoiser, Model, Settings};
+use crate::{Denoiser, Device, Error, Model, Settings};
 
 /// An idle GPU needs some hundred milliseconds to raise its clock.
 const WARM_UP: Duration = Duration::from_millis(300);
@@ -121,23 +121,36 @@ fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result
     }
 }
 
-/// Each run's report, and its time with the copies to and from the device.
-fn time_runs(
+/// Each run's report, and its time by the wall clock.
+type Runs = Vec<(Report, Duration)>;
+
+fn repeat(
     denoiser: &mut Denoiser,
-    task: Task,
-    size: [usize; 2],
-) -> Result<Vec<(Report, Duration)>, Failure> {
-    let mut runs = Vec::new();
+    source: &dyn Source,
+    sink: &mut dyn Sink,
+    (time, fewest): (Duration, usize),
+) -> Result<Runs, Error> {
+    let (start, mut runs) = (Instant::now(), Vec::new());
+    while runs.len() < fewest || start.elapsed() < time {
+        let begun = Instant::now();
+        let report = denoiser.run(source, sink, &mut |_| ControlFlow::Continue(()))?;
+        runs.push((report, begun.elapsed()));
+    }
+    Ok(runs)
+}
+
+/// Runs that time the network alone, and ordinary ones. On the CPU they are the same.
+fn time_runs(denoiser: &mut Denoiser, task: Task, size: [usize; 2]) -> Result<[Runs; 2], Failure> {
+    let mut runs = Default::default();
     run_on_test_picture(task, size, &mut |source, sink| {
-        for (time, fewest) in [(WARM_UP, 1), (MEASURE, FEWEST_RUNS)] {
-            let start = Instant::now();
-            runs.clear();
-            while runs.len() < fewest || start.elapsed() < time {
-                let begun = Instant::now();
-                let report = denoiser.run(source, sink, &mut |_| ControlFlow::Continue(()))?;
-                runs.push((report, begun.elapsed()));
-            }
-        }
+        repeat(denoiser, source, sink, (WARM_UP, 1))?;
+        let ordinary = repeat(denoiser, source, sink, (MEASURE, FEWEST_RUNS))?;
+        denoiser.is_timed = true;
+        let timed = match denoiser.device() {
+            Device::Cpu => ordinary.clone(),
+            _ => repeat(denoiser, source, sink, (MEASURE, FEWEST_RUNS))?,
+        };
+        runs = [timed, ordinary];
         Ok(())
     })?;
     Ok(runs)
@@ -146,15 +159,15 @@ fn time_runs(
 pub fn run(args: &Args) -> Outcome {
     let model = args.model.load_any()?;
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
-    let usual_size = if denoiser.device() == crate::Device::Cpu { [1280, 720] } else { [3840, 2160] };
+    let usual_size = if denoiser.device() == Device::Cpu { [1280, 720] } else { [3840, 2160] };
     let size @ [width, height] = args.size.unwrap_or(usual_size);
-    let runs = time_runs(&mut denoiser, model.task(), size)?;
+    let [runs, ordinary] = time_runs(&mut denoiser, model.task(), size)?;
 
-    let speed = |time: fn(&(Report, Duration)) -> Duration| {
+    let speed = |runs: &Runs, time: fn(&(Report, Duration)) -> Duration| {
         Speed::of(runs.iter().map(time), width * height, model.shape().macs_per_pixel())
     };
     // A device without a clock of its own reports no times.
-    let network = speed(|(report, whole)| {
+    let network = speed(&runs, |(report, whole)| {
         Some(report.timings.total()).filter(|time| !time.is_zero()).unwrap_or(*whole)
     });
     let ceiling_tflops = denoiser.measure_ceiling()? / 1e12;
@@ -168,7 +181,7 @@ pub fn run(args: &Args) -> Outcome {
         height,
         tiles: runs[0].0.tiles,
         runs: runs.len(),
-        with_transfers: speed(|(_, whole)| *whole),
+        with_transfers: speed(&ordinary, |(_, whole)| *whole),
         ceiling_tflops,
         share_of_ceiling: network.tflops / ceiling_tflops,
         network,

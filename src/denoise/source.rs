@@ -2,7 +2,7 @@
 
 use super::curve::Curve;
 use super::{crop_of, tile_rows};
-use crate::backend::{Rect, SampleFormat};
+use crate::backend::{Rect, SampleFormat, staging};
 use crate::engine::Source;
 use crate::model::Task;
 use crate::picture::{Alpha, Depth, Layout, Raster, View};
@@ -61,7 +61,7 @@ impl Source for NoisySource<'_> {
 /// Samples of `N` bytes as RGB.
 fn spread<const N: usize>(layout: &Layout, pixels: &[u8], rgb: &mut [u8]) {
     if layout.channels() == 3 {
-        return rgb.copy_from_slice(pixels);
+        return staging::copy(pixels, rgb);
     }
     let pixels = pixels.as_chunks::<N>().0.chunks_exact(layout.channels());
     for (rgb, pixel) in rgb.as_chunks_mut::<N>().0.as_chunks_mut().0.iter_mut().zip(pixels) {

@@ -1,21 +1,16 @@
 //! Threads for the rows of a tile.
 
-use std::sync::LazyLock;
-
 use rayon::prelude::*;
 
+use crate::backend::staging;
 use crate::picture::ViewMut;
 
-/// A device waits for its tiles, so they must not queue behind other pictures' encoding.
-static THREADS: LazyLock<Option<rayon::ThreadPool>> =
-    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok());
-
-/// Less than this is not worth waking a thread for.
-const TASK_BYTES: usize = 1 << 20;
+/// Small, so that all threads get a share of a band.
+const TASK_BYTES: usize = 128 << 10;
 
 /// Starts the threads that a picture of this many bytes will need, so that no device waits for that.
-pub fn prepare(bytes: usize) -> Option<&'static rayon::ThreadPool> {
-    (bytes > TASK_BYTES).then(|| THREADS.as_ref())?
+pub fn prepare(bytes: usize) {
+    staging::threads(bytes);
 }
 
 pub fn for_each(tile: ViewMut, each: impl Fn(usize, &mut [u8]) + Sync) {
@@ -30,7 +25,7 @@ pub fn for_each_with<S>(
 ) {
     let (layout, each) = (tile.layout, |scratch: &mut S, (y, row): (_, &mut [u8])| each(scratch, y, row));
     let rows = tile.rows_mut();
-    match prepare(layout.bytes()) {
+    match staging::threads(layout.bytes()) {
         Some(threads) => threads.install(|| {
             rows.with_min_len(TASK_BYTES.div_ceil(layout.row_bytes())).for_each_init(&scratch, each)
         }),

@@ -108,7 +108,12 @@ fn run_once(backend: &mut dyn Backend, model: &Model, noisy: &[f32]) -> Result<V
         memory_bytes: limits.memory_bytes,
     };
     let plan = Tiler::new(model.shape()).plan(&request, &limits).map_err(|_| Fault::OutOfMemory)?;
-    let run = Run { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: Settings::default().mix(false) };
+    let run = Run {
+        plan: &plan,
+        embed_bias: &model.embed_bias(0.0),
+        mix: Settings::default().mix(false),
+        is_timed: false,
+    };
     let mut canvas = RgbBuffer::new(noisy, CHECK_SIZE);
     backend.run(&run, &mut canvas, &mut |_| Ok(()))?;
     Ok(canvas.clean)

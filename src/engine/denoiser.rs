@@ -32,6 +32,8 @@ pub struct Denoiser {
     networks: Vec<Network>,
     /// The last job's task, and whether it was X-Trans. The network in use serves that.
     served: Option<(Task, bool)>,
+    /// See [`Run::is_timed`].
+    pub(crate) is_timed: bool,
 }
 
 struct Network {
@@ -62,6 +64,7 @@ impl Network {
 }
 
 /// How a run went.
+#[derive(Clone)]
 pub struct Report {
     pub timings: Timings,
     pub tiles: usize,
@@ -110,7 +113,16 @@ impl Denoiser {
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
         let served = (first.task() == task).then_some((task, false));
-        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network], served })
+        Ok(Self {
+            model,
+            options,
+            cache,
+            ladder,
+            candidate,
+            networks: vec![network],
+            served,
+            is_timed: false,
+        })
     }
 
     /// The device in use: never [`Device::Auto`].
@@ -215,7 +227,12 @@ impl Denoiser {
     fn attempt(&mut self, plan: &Plan, mut ends: Ends, progress: &mut OnProgress) -> Result<Timings, Fault> {
         tracing::info!("{} tiles on {}", plan.tiles.len(), self.description());
         let Network { model, tiler, backend, .. } = &mut self.networks[0];
-        let run = Run { plan, embed_bias: &model.embed_bias(ends.source.hint()), mix: ends.source.mix() };
+        let run = Run {
+            plan,
+            embed_bias: &model.embed_bias(ends.source.hint()),
+            mix: ends.source.mix(),
+            is_timed: self.is_timed,
+        };
         let (total, mut done) = (plan.macs(tiler.layers()), 0);
         backend.run(&run, &mut ends, &mut |macs| {
             done += macs;

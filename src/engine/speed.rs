@@ -107,7 +107,12 @@ fn best_speed(
         let (picture, area) = ([side; 2], Rect::of_size(side, side));
         let request = Request { picture, area, format: SampleFormat::U8, side: None, memory_bytes };
         let Ok(plan) = &tiler.plan(&request, &limits) else { break };
-        let run = Run { plan, embed_bias: &model.embed_bias(0.0), mix: Settings::default().mix(false) };
+        let run = Run {
+            plan,
+            embed_bias: &model.embed_bias(0.0),
+            mix: Settings::default().mix(false),
+            is_timed: false,
+        };
         let noisy = test_picture(picture);
         let mut canvas = RgbBuffer::new(&noisy, picture);
         // The first run makes the buffers.

@@ -27,7 +27,7 @@ pub struct Slot {
 }
 
 struct Started {
-    /// Before the piece's first kernel, and after each.
+    /// In a timed run: before the piece's first kernel, and after each.
     stamps: Vec<CudaEvent>,
     downloaded: Option<CudaEvent>,
     macs: u64,
@@ -83,7 +83,8 @@ impl Slot {
             self.copies.memcpy_htod(&*pixels, &mut self.source.slice_mut(band.bytes.clone()))?;
             stream.join(&self.copies)?;
         }
-        let mut started = Started { stamps: vec![stamp(stream)?], downloaded: None, macs: 0 };
+        let stamp = || run.is_timed.then(|| stamp(stream)).transpose();
+        let mut started = Started { stamps: Vec::from_iter(stamp()?), downloaded: None, macs: 0 };
         for (layer, pass) in &piece.passes {
             let step = &network.steps[*layer];
             let arguments = PassArguments::new(run, format, tile, &step.layer, pass, &step.offsets);
@@ -94,7 +95,7 @@ impl Slot {
             unsafe {
                 launch.arg(&arguments).arg(&step.arguments).arg(&buffers).launch(step.kernel.over(windows))
             }?;
-            started.stamps.push(stamp(stream)?);
+            started.stamps.extend(stamp()?);
             started.macs += pass.macs(&step.layer);
         }
         if let Some(band) = &piece.target {
@@ -108,16 +109,15 @@ impl Slot {
                 .arg(&mut self.not_finite);
             // SAFETY: as above.
             unsafe { launch.launch(network.finish.over(arguments.workgroups())) }?;
-            let written = stamp(stream)?;
-            started.downloaded = Some(self.start_download(band, &written)?);
-            started.stamps.push(written);
+            started.stamps.extend(stamp()?);
+            self.copies.join(stream)?;
+            started.downloaded = Some(self.start_download(band)?);
         }
         self.in_flight.push_back(started);
         Ok(())
     }
 
-    fn start_download(&mut self, band: &Band, written: &CudaEvent) -> Result<CudaEvent, Fault> {
-        self.copies.wait(written)?;
+    fn start_download(&mut self, band: &Band) -> Result<CudaEvent, Fault> {
         // SAFETY: the band is this piece's, and the host keeps off it until the piece is finished.
         let pixels = unsafe { self.download.bytes(band.bytes.clone()) };
         self.copies.memcpy_dtoh(&self.target.slice(band.bytes.clone()), pixels)?;

@@ -1,13 +1,14 @@
 //! Cuts a tile's work so that its pixels travel while the device computes.
 //!
-//! The first layer starts on the first band of rows that arrives, and each band of the result leaves as soon as
-//! the last layer has covered it. With three bands each way:
+//! The first two layers start on the first band of rows that arrives, and each band of the result leaves as soon as
+//! the last layer has covered it. No more layers can take turns, since the arena reuses their inputs' space.
+//! With three bands each way:
 //!
 //! ```text
-//! piece    0    1    2                            3        4
-//! in       top  mid  bottom
-//! layers   0    0    0, 1 .. last - 1, last       last     last
-//! out                                  top        mid      bottom
+//! piece    0      1       2                 3       4
+//! in       top    middle  bottom
+//! layers   0, 1   0, 1    0, 1, ..., last   last    last
+//! out                                top    middle  bottom
 //! ```
 
 use std::ops::Range;
@@ -15,8 +16,8 @@ use std::ops::Range;
 use crate::backend::{Pass, Rect, SampleFormat, Tile};
 use crate::model::WINDOW;
 
-/// Each way. More would spend in launches what they hide.
-pub const MOST_BANDS: usize = 8;
+/// Each way. More would lose, in waking the host's threads, what they hide.
+pub const MOST_BANDS: usize = 6;
 /// A smaller band travels in less time than its calls to the driver take. The unit tests' pictures are tiny.
 const BAND_BYTES: usize = if cfg!(test) { 1 << 10 } else { 3 << 20 };
 /// A row of windows of the finest grid is this many pixels high.
@@ -59,11 +60,14 @@ pub fn cut(tile: &Tile, format: SampleFormat, [bands_in, bands_out]: [usize; 2])
     // A shift only moves windows up, and their mirror images stay within the first row of windows.
     let rows_read = |windows_end: usize| windows_end * WINDOW_PIXELS + 1;
     let mut pieces: Vec<Piece> = Vec::new();
+    let mut second = tile.passes[..last].get(1).cloned();
     for (pass, source) in split(&tile.passes[0], tile.source, format, bands_in, rows_read) {
-        pieces.push(Piece { source, passes: vec![(0, pass)], target: None });
+        let ready = second.as_mut().and_then(|second| take_ready(second, &pass, &tile.passes[0]));
+        let passes = [(0, pass)].into_iter().chain(ready.map(|ready| (1, ready))).collect();
+        pieces.push(Piece { source, passes, target: None });
     }
     let mut piece = pieces.pop().expect("a pass has windows");
-    piece.passes.extend(tile.passes[..last].iter().cloned().enumerate().skip(1));
+    piece.passes.extend(tile.passes[..last].iter().cloned().enumerate().skip(2));
     // A shift is less than a window, and a pixel needs the token below its own.
     let rows_covered = |windows_end: usize| (windows_end - 1) * WINDOW_PIXELS;
     for (pass, target) in split(&tile.passes[last], tile.target, format, bands_out, rows_covered) {
@@ -71,6 +75,18 @@ pub fn cut(tile: &Tile, format: SampleFormat, [bands_in, bands_out]: [usize; 2])
         pieces.push(Piece { target, ..std::mem::take(&mut piece) });
     }
     pieces
+}
+
+/// Takes from `next` the rows of windows that can run once `done`, a part of the pass `whole`, has.
+fn take_ready(next: &mut Pass, done: &Pass, whole: &Pass) -> Option<Pass> {
+    let [done_end, whole_end] = [done, whole].map(|pass| pass.windows.y + pass.windows.height);
+    // The last row may be shifted, and `next` may be on a coarser grid.
+    let covered = (done_end - 1) * next.grid[1] / done.grid[1];
+    let rows = if done_end == whole_end { usize::MAX } else { covered.saturating_sub(next.windows.y) };
+    let windows = Rect { height: rows.min(next.windows.height), ..next.windows };
+    next.windows.y += windows.height;
+    next.windows.height -= windows.height;
+    (windows.height > 0).then(|| Pass { windows, ..next.clone() })
 }
 
 /// Shares out the pass's rows of windows and the area's rows of pixels. `pixels_end` maps an end of the one to the other's.

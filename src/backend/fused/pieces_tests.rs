@@ -33,14 +33,17 @@ fn follow(layers: &[Layer], picture_height: usize, tile: &Tile, pieces: &[Piece]
             let windows = Rect { y: next_windows[*layer], height: pass.windows.height, ..whole.windows };
             assert_eq!(pass, &Pass { windows, ..whole.clone() });
             next_windows[*layer] += windows.height;
-            if let Some(before) = layer.checked_sub(1) {
-                assert_eq!(next_windows[before], rows(tile.passes[before].windows).end);
+            let top = pass.origin(&layers[*layer])[1];
+            let tokens =
+                (top..top + (windows.height * WINDOW) as isize).map(|token| mirror(token, pass.grid[1]));
+            let Some(before) = layer.checked_sub(1) else {
+                let mut pixels = tokens.flat_map(|token| 2 * token as isize - 1..=2 * token as isize + 2);
+                assert!(pixels.all(|y| mirror(y, picture_height) < arrived));
                 continue;
-            }
-            let top = pass.origin(&layers[0])[1];
-            for token in top..top + (windows.height * WINDOW) as isize {
-                let token = mirror(token, pass.grid[1]) as isize;
-                assert!((2 * token - 1..=2 * token + 2).all(|y| mirror(y, picture_height) < arrived));
+            };
+            if next_windows[before] < rows(tile.passes[before].windows).end {
+                let lowest = (tokens.max().unwrap() + 1) << (layers[1].level - layers[0].level);
+                assert!(*layer == 1 && lowest + layers[0].shift <= next_windows[0] * WINDOW);
             }
         }
         if let Some(band) = &piece.target {

@@ -51,7 +51,7 @@ impl Sizes {
 
 /// A piece that a device has done.
 pub struct Finished<'a> {
-    /// Those of its passes, then that of the last pass if it has a target. Empty on a device without a clock.
+    /// Those of its passes, then that of the last pass if it has a target. Empty if they were not taken.
     pub times: Vec<Duration>,
     /// Its band of the target, if it has one.
     pub target: &'a [u8],
@@ -96,7 +96,11 @@ pub fn stream(
             // The other copies are hidden behind a neighbouring tile.
             let ways = [(step == 0, tile.source), (step + 1 == tiles.len(), tile.target)];
             let bands =
-                ways.map(|(is_exposed, area)| if is_exposed { pieces::bands_for(area, format) } else { 1 });
+                ways.map(
+                    |(is_exposed, area)| {
+                        if is_exposed && !run.is_timed { pieces::bands_for(area, format) } else { 1 }
+                    },
+                );
             let pieces = pieces::cut(tile, format, bands);
             for piece in &pieces {
                 if let Some(band) = &piece.source {

@@ -38,9 +38,13 @@ impl Buffer {
         // There are few buffers, and shared blocks would overshoot a small memory budget.
         memory.flags |= Flags::DEDICATED_MEMORY;
         let addressed = if gpu.flavour.uses_matrices { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
-        let info = vk::BufferCreateInfo::default()
+        let families = [gpu.compute.family, gpu.copies.family];
+        let mut info = vk::BufferCreateInfo::default()
             .size(bytes.max(16) as u64)
             .usage(Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | addressed);
+        if gpu.has_copy_queue() {
+            info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
+        }
         // SAFETY: both descriptions are valid, and `drop` frees what this allocates.
         let (raw, allocation) = unsafe { gpu.allocator.create_buffer(&info, &memory) }?;
         Ok(Self { gpu: Arc::clone(gpu), allocation, raw, bytes })

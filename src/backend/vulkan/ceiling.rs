@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::buffer::Buffer;
-use super::commands::Stage;
 use super::constants;
 use super::network::Network;
 use super::pipelines::Shader;
+use super::submissions::Stage;
 use crate::backend::Fault;
 use crate::backend::fused::peak_rate;
 
@@ -28,7 +28,7 @@ pub fn measure(network: &Network) -> Result<f64, Fault> {
         commands.stamp()?;
         commands.dispatch(&pipeline, bytemuck::bytes_of(&STEPS), groups)?;
         commands.stamp()?;
-        commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
+        commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         let end = commands.submit(0)?;
         Ok(commands.wait(end, &mut |_| Ok(()))?.pop().unwrap_or_else(|| start.elapsed()))
     })

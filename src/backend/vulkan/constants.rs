@@ -1,13 +1,13 @@
-//! The specialization constants of `shaders/vulkan/layer.glsl`.
+//! Which shader runs a layer, and the specialization constants of `shaders/vulkan/layer.glsl`.
 
 use super::gpu::Gpu;
+use super::pipelines::Shader;
 use crate::backend::Fault;
 use crate::backend::fused::{FRAGMENT, Sections, switches};
 use crate::model::{Entry, LayerKind, WINDOW_TOKENS};
 
 const CELL_BYTES: u32 = 16;
-/// One for each 16 tokens of a window. Larger strips need too many registers to be faster.
-const TEAMS: u32 = 4;
+const WINDOW_STRIPS: u32 = 4;
 
 /// The constants that every shader has: the workgroup's size and the device's matrices.
 pub fn common(gpu: &Gpu, teams: u32) -> Vec<u32> {
@@ -15,13 +15,20 @@ pub fn common(gpu: &Gpu, teams: u32) -> Vec<u32> {
     [teams * team_size, team_size].into_iter().chain(gpu.flavour.matrix).collect()
 }
 
-pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<Vec<u32>, Fault> {
+pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<(Shader, Vec<u32>), Fault> {
+    // As much of the stream as NVIDIA's registers hold. The narrowest layers have too few weights to gain.
+    let (shader, strips) = match kind.width {
+        64 if gpu.flavour.two_strips => (Shader::Block, 2),
+        96 | 128 if gpu.flavour.two_strips => (Shader::HalfStreamBlock, 2),
+        _ => (Shader::Block, 1),
+    };
     let expanded = if let Entry::Expand { parent_width } = kind.entry { parent_width } else { 0 };
     // Patches, on their way in or out, and a team's share of a merge take two fragments.
     let token_columns = kind.width.max(expanded).max(2 * FRAGMENT) as u32;
-    // Keys, values and scratch take a fragment each. The matrix kernels pad rows, and lay those three over the tokens.
+    // Keys, values and scratch take a fragment each. The matrix kernels pad rows, and lay those three over the tokens;
+    // where sums become operands in place, they need no scratch.
     let cells_a_row = if gpu.flavour.uses_matrices {
-        (token_columns / 8 + 1).max(3 * 5)
+        (token_columns / 8 + 1).max(if gpu.flavour.same_layout { 2 * 5 } else { 3 * 5 })
     } else {
         token_columns / 8 + 3 * 4
     };
@@ -32,9 +39,8 @@ pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<Vec<u32>
             "the model needs {needed} bytes of shared memory, and it has {offered}"
         )));
     }
-    let mut constants = common(gpu, TEAMS);
-    // Wider layers are slower that way on an H200.
-    constants.push(u32::from(gpu.flavour.same_layout && kind.width <= 128));
+    let mut constants = common(gpu, WINDOW_STRIPS / strips);
+    constants.push(u32::from(gpu.flavour.same_layout));
     constants.extend(
         [kind.width, kind.parent_width().unwrap_or(FRAGMENT), kind.hidden, kind.heads()]
             .map(|size| size as u32),
@@ -42,5 +48,6 @@ pub fn block(gpu: &Gpu, kind: LayerKind, sections: &Sections) -> Result<Vec<u32>
     constants.extend(switches(kind));
     constants.extend([token_columns, shared_cells]);
     constants.extend(sections.fragments.iter().chain(&sections.runs));
-    Ok(constants)
+    constants.push(strips);
+    Ok((shader, constants))
 }

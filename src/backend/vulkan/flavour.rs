@@ -16,11 +16,13 @@ pub struct Flavour {
     pub(super) uses_halves: bool,
     /// M, N and K.
     pub(super) matrix: [u32; 3],
-    /// The invocations that share a strip of tokens: with cooperative matrices, a subgroup.
+    /// The invocations that share rows of tokens: with cooperative matrices, a subgroup.
     pub(super) team_size: u32,
     /// Sums become operands in place. Vulkan does not promise the layout that this needs; NVIDIA's
     /// tensor cores have it, and the first-use check would find out if a driver did not.
     pub(super) same_layout: bool,
+    /// The registers have room for a team to take two strips, and so to use each weight that it reads twice.
+    pub(super) two_strips: bool,
     /// Loops are kept as loops, for the sake of a software rasteriser's compiler.
     pub(super) rolled: bool,
 }
@@ -58,6 +60,7 @@ impl Adapter {
             matrix: [16; 3],
             team_size: 32,
             same_layout: false,
+            two_strips: false,
             rolled,
         };
         let nvidia = vendor_tuning && self.properties.vendor_id == VENDOR_NVIDIA;
@@ -121,7 +124,9 @@ impl Adapter {
         if !(8..=64).contains(&team_size) || matrix[0] * matrix[2] < 2 * team_size {
             return Err("the subgroup size does not suit the matrix shape");
         }
-        Ok(Flavour { uses_matrices: true, matrix, team_size, ..plain })
+        // Vulkan does not tell how many registers there are.
+        let two_strips = self.properties.vendor_id == VENDOR_NVIDIA && matrix == [16; 3];
+        Ok(Flavour { uses_matrices: true, matrix, team_size, two_strips, ..plain })
     }
 }
 
@@ -130,7 +135,7 @@ fn is_old_moltenvk(driver: &str) -> bool {
     ["MoltenVK 1.0.", "MoltenVK 1.1.", "MoltenVK 1.2."].iter().any(|old| driver.starts_with(old))
 }
 
-/// The largest shape with f16 operands that comes with both f32 sums and, for stores, f16 ones.
+/// The largest shape with f16 operands that comes with both f32 and f16 sums.
 fn best_shape(shapes: &[vk::CooperativeMatrixPropertiesKHR]) -> Option<[u32; 3]> {
     use vk::ComponentTypeKHR as Type;
     let with_sums = |sums: Type| {
@@ -144,7 +149,7 @@ fn best_shape(shapes: &[vk::CooperativeMatrixPropertiesKHR]) -> Option<[u32; 3]>
     };
     with_sums(Type::FLOAT32)
         .filter(|sides| sides.iter().all(|side| [8, 16].contains(side)))
-        .filter(|sides| with_sums(Type::FLOAT16).any(|other| other[..2] == sides[..2]))
+        .filter(|sides| with_sums(Type::FLOAT16).any(|other| other == *sides))
         .max_by_key(|sides| sides.iter().product::<u32>())
 }
 

@@ -1,5 +1,6 @@
-//! A logical device with its queue and allocator, and the owner of its other objects.
+//! A logical device with its queues and allocator, and the owner of its other objects.
 
+use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
@@ -9,14 +10,21 @@ use super::instance::take_turn;
 use super::{Adapter, Flavour};
 use crate::backend::Fault;
 
+#[derive(Clone, Copy)]
+pub struct Queue {
+    pub raw: vk::Queue,
+    pub family: u32,
+}
+
 pub struct Gpu {
     pub adapter: Adapter,
     pub flavour: Flavour,
     pub raw: ash::Device,
     pub allocator: ManuallyDrop<vk_mem::Allocator>,
-    pub queue: vk::Queue,
-    pub queue_family: u32,
-    /// 0 if the queue keeps no time.
+    pub compute: Queue,
+    /// For pixels. It may be the same queue.
+    pub copies: Queue,
+    /// 0 if the compute queue keeps no time.
     pub timestamp_bits: u32,
 }
 
@@ -26,14 +34,11 @@ impl Gpu {
         let instance = &adapter.instance.raw;
         // SAFETY: the device belongs to the instance.
         let families = unsafe { instance.get_physical_device_queue_family_properties(adapter.raw) };
-        // A queue without graphics does not hold up the desktop.
-        let (queue_family, family) = (0..)
-            .zip(&families)
-            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .min_by_key(|(_, family)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+        let chosen = choose_families(&families, adapter.properties.device_type)
             .ok_or_else(|| Fault::Device("it has no compute queue".into()))?;
-        let queues =
-            [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[0.5])];
+        let describe =
+            |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[0.5]);
+        let queues = Vec::from_iter(BTreeSet::from(chosen).into_iter().map(describe));
 
         let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
             .shader_float16(true)
@@ -69,14 +74,16 @@ impl Gpu {
                 info.vulkan_api_version = vk::API_VERSION_1_2;
             }
             let allocator = vk_mem::Allocator::new(info).inspect_err(|_| raw.destroy_device(None))?;
+            let [compute, copies] =
+                chosen.map(|family| Queue { raw: raw.get_device_queue(family, 0), family });
             Ok(Arc::new(Self {
                 adapter: adapter.clone(),
                 flavour,
-                queue: raw.get_device_queue(queue_family, 0),
                 raw,
                 allocator: ManuallyDrop::new(allocator),
-                queue_family,
-                timestamp_bits: family.timestamp_valid_bits,
+                compute,
+                copies,
+                timestamp_bits: families[compute.family as usize].timestamp_valid_bits,
             }))
         }
     }
@@ -85,9 +92,26 @@ impl Gpu {
         &self.adapter.properties.limits
     }
 
+    pub fn has_copy_queue(&self) -> bool {
+        self.copies.family != self.compute.family
+    }
+
     pub fn own<T: Destroy>(self: &Arc<Self>, raw: T) -> Owned<T> {
         Owned { gpu: Arc::clone(self), raw }
     }
+}
+
+/// The queue families for shaders and for copies.
+fn choose_families(families: &[vk::QueueFamilyProperties], kind: vk::PhysicalDeviceType) -> Option<[u32; 2]> {
+    use vk::QueueFlags as Flags;
+    let flags = || (0..).zip(families.iter().map(|family| family.queue_flags));
+    // A queue without graphics does not hold up the desktop.
+    let computing = flags().filter(|(_, flags)| flags.contains(Flags::COMPUTE));
+    let (compute, _) = computing.min_by_key(|(_, flags)| flags.contains(Flags::GRAPHICS))?;
+    // A card's copy engine crosses the bus while shaders run.
+    let engine = flags().find(|(_, flags)| *flags & !Flags::SPARSE_BINDING == Flags::TRANSFER);
+    let copies = engine.filter(|_| kind == vk::PhysicalDeviceType::DISCRETE_GPU);
+    Some([compute, copies.map_or(compute, |(family, _)| family)])
 }
 
 impl Drop for Gpu {
@@ -127,6 +151,7 @@ destroyed_by!(
     PipelineCache: destroy_pipeline_cache,
     PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,
+    Semaphore: destroy_semaphore,
     ShaderModule: destroy_shader_module
 );
 
@@ -140,5 +165,22 @@ impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
         // SAFETY: the object came from this device, and the back end leaves no work in flight.
         unsafe { self.raw.destroy(&self.gpu.raw) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use vk::{PhysicalDeviceType as Kind, QueueFlags as Flags};
+
+    #[test]
+    fn only_a_card_copies_on_a_queue_of_its_own() {
+        let (copy, compute) = (Flags::TRANSFER | Flags::SPARSE_BINDING, Flags::TRANSFER | Flags::COMPUTE);
+        let families = [compute | Flags::GRAPHICS, copy | Flags::VIDEO_DECODE_KHR, copy, compute]
+            .map(|queue_flags| vk::QueueFamilyProperties { queue_flags, ..Default::default() });
+        assert_eq!(choose_families(&families, Kind::DISCRETE_GPU), Some([3, 2]));
+        assert_eq!(choose_families(&families, Kind::INTEGRATED_GPU), Some([3, 3]));
+        assert_eq!(choose_families(&families[..2], Kind::DISCRETE_GPU), Some([0, 0]));
+        assert_eq!(choose_families(&families[1..3], Kind::DISCRETE_GPU), None);
     }
 }

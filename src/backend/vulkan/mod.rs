@@ -12,6 +12,7 @@ mod network;
 mod packing;
 mod pipelines;
 mod slot;
+mod submissions;
 #[cfg(test)]
 mod tests;
 
@@ -71,7 +72,9 @@ impl VulkanBackend {
 /// Changes whenever the shaders of `flavour` do.
 pub fn code_checksum(flavour: Flavour) -> u32 {
     crc32fast::hash(
-        &[Shader::Block, Shader::Repack, Shader::Finish].map(|shader| shader.spirv(flavour)).concat(),
+        &[Shader::Block, Shader::HalfStreamBlock, Shader::Repack, Shader::Finish]
+            .map(|shader| shader.spirv(flavour))
+            .concat(),
     )
 }
 

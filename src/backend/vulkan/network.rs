@@ -7,11 +7,12 @@ use ash::vk;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, HostBuffer};
-use super::commands::{Commands, Stage};
+use super::commands::Commands;
 use super::constants;
 use super::gpu::{Gpu, Owned};
 use super::packing;
 use super::pipelines::{Compiler, Shader};
+use super::submissions::Stage;
 use crate::Model;
 use crate::backend::Fault;
 use crate::backend::fused::{Offsets, Packed};
@@ -35,17 +36,18 @@ pub struct Network {
 impl Network {
     pub fn new(gpu: Arc<Gpu>, model: &Model, cached: &[u8]) -> Result<Self, Fault> {
         let packed = Packed::new(model, &packing::order(gpu.flavour));
+        let numbers = packing::numbers(gpu.flavour, &packed.runs);
         let compiler = Compiler::new(&gpu, cached)?;
         let steps = compile_steps(&gpu, &compiler, model.shape().layers(), &packed.offsets)?;
         let network = Self {
             finish: compiler.compile(Shader::Finish, &[])?,
             weights: Buffer::on_device(&gpu, size_of_val(&packed.fragments[..]))?,
-            numbers: Buffer::on_device(&gpu, size_of_val(&packed.runs[..]))?,
+            numbers: Buffer::on_device(&gpu, numbers.len())?,
             gpu,
             compiler,
             steps,
         };
-        network.upload(&packed)?;
+        network.upload(&packed, &numbers)?;
         Ok(network)
     }
 
@@ -59,7 +61,7 @@ impl Network {
         )
     }
 
-    fn upload(&self, packed: &Packed) -> Result<(), Fault> {
+    fn upload(&self, packed: &Packed, numbers: &[u8]) -> Result<(), Fault> {
         let _span = tracing::info_span!("upload weights").entered();
         let stage = |bytes: &[u8]| {
             HostBuffer::new(&self.gpu, bytes.len()).map(|mut staging| {
@@ -69,18 +71,18 @@ impl Network {
             })
         };
         let fragments = stage(bytemuck::cast_slice(&packed.fragments))?;
-        let runs = stage(bytemuck::cast_slice(&packed.runs))?;
+        let runs = stage(numbers)?;
         let repack = self.gpu.flavour.uses_matrices;
         let repack = repack
             .then(|| self.compiler.compile(Shader::Repack, &constants::common(&self.gpu, 1)))
             .transpose()?;
         let mut commands = self.commands_without_tiles(&runs)?;
-        commands.copy(&fragments, &self.weights, 0..fragments.bytes)?;
-        commands.copy(&runs, &self.numbers, 0..runs.bytes)?;
-        commands.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
+        commands.queue.copy(&fragments, &self.weights, 0..fragments.bytes)?;
+        commands.queue.copy(&runs, &self.numbers, 0..runs.bytes)?;
+        commands.queue.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         if let Some(repack) = &repack {
             commands.dispatch(repack, &[0; 4], [packed.next_fragment(), 1])?;
-            commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
+            commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         }
         let end = commands.submit(0)?;
         commands.wait(end, &mut |_| Ok(())).map(drop)
@@ -99,8 +101,8 @@ fn compile_steps(
     let kinds: HashMap<_, _> =
         layers.iter().zip(offsets).map(|(layer, offsets)| (layer.kind, offsets.sections)).collect();
     let compile = |(kind, sections)| {
-        let constants = constants::block(gpu, kind, &sections)?;
-        Ok((kind, Arc::new(compiler.compile(Shader::Block, &constants)?)))
+        let (shader, constants) = constants::block(gpu, kind, &sections)?;
+        Ok((kind, Arc::new(compiler.compile(shader, &constants)?)))
     };
     let pipelines: HashMap<_, _> =
         Vec::from_iter(kinds).into_par_iter().with_max_len(1).map(compile).collect::<Result<_, Fault>>()?;

@@ -1,4 +1,6 @@
-//! The order in which the shaders read the values of a fragment.
+//! The order and the format in which the shaders read a model's values.
+
+use half::f16;
 
 use super::Flavour;
 use crate::backend::fused::{FRAGMENT, Order};
@@ -17,5 +19,14 @@ pub fn order(flavour: Flavour) -> Order {
             |at| [at / 64 * 2 + at % 8 / 4, at % 64 / 8 * 4 + at % 4],
             |at| [at / FRAGMENT, at % FRAGMENT],
         )
+    }
+}
+
+/// Biases and tables: in f16 for the matrix kernels, whose sums start from them, and otherwise in f32.
+pub fn numbers(flavour: Flavour, values: &[f32]) -> Vec<u8> {
+    if flavour.uses_matrices {
+        values.iter().flat_map(|&value| f16::from_f32(value).to_ne_bytes()).collect()
+    } else {
+        bytemuck::cast_slice(values).to_vec()
     }
 }

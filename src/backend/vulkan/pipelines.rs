@@ -16,6 +16,8 @@ const PUSH_CONSTANT_BYTES: u32 = 128;
 #[derive(Clone, Copy)]
 pub enum Shader {
     Block,
+    /// With matrices only: the residual stream is in f16.
+    HalfStreamBlock,
     Repack,
     Finish,
     Ceiling,
@@ -35,6 +37,8 @@ impl Shader {
             (Self::Block, false) if flavour.uses_halves => built!("block_halves"),
             (Self::Block, false) if flavour.rolled => built!("block_plain_rolled"),
             (Self::Block, false) => built!("block_plain"),
+            (Self::HalfStreamBlock, _) if flavour.rolled => built!("block_half_stream_rolled"),
+            (Self::HalfStreamBlock, _) => built!("block_half_stream"),
             (Self::Repack, _) => built!("repack"),
             (Self::Finish, _) => built!("finish"),
             (Self::Ceiling, true) => built!("ceiling_matrix"),

@@ -1,18 +1,26 @@
 //! One tile in flight: its pixel buffers, and the commands that take it through the network.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
 
 use super::buffer::{Buffer, HostBuffer};
-use super::commands::{Commands, Mark, Stage};
+use super::commands::{Commands, Mark};
+use super::gpu::{Gpu, Owned};
 use super::network::Network;
+use super::packing;
+use super::submissions::{Stage, Submissions};
 use crate::backend::fused::{
     Band, FinishArguments, Finished, MOST_BANDS, PassArguments, Piece, Sizes, check_finite,
 };
 use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
 
 pub struct Slot {
-    /// First, so that it waits for its submissions before the buffers go.
+    /// These two first, so that their submissions end before the buffers go.
     commands: Commands,
+    copies: Submissions,
     upload: HostBuffer,
     download: HostBuffer,
     source: Buffer,
@@ -20,6 +28,13 @@ pub struct Slot {
     status: HostBuffer,
     /// The end of each piece.
     in_flight: VecDeque<Mark>,
+    /// Each band of the target, with what says that it is written. A copy queue gets them once the next tile is on
+    /// its way in, since a copy that waits holds up those behind it.
+    to_download: Vec<(Range<usize>, vk::Semaphore)>,
+    /// The count of `copies` that brings each band.
+    downloads: VecDeque<usize>,
+    semaphores: Vec<Owned<vk::Semaphore>>,
+    semaphores_in_use: usize,
 }
 
 impl Slot {
@@ -28,16 +43,21 @@ impl Slot {
         let (source, target) = (Buffer::on_device(gpu, sizes.source)?, Buffer::on_device(gpu, sizes.target)?);
         let status = HostBuffer::new(gpu, size_of::<u32>())?;
         let buffers = [&network.weights, &network.numbers, arena, &source, &target, &status.buffer];
-        // A band in adds a piece and a pass, and a band out a last pass as well.
-        let stamps = network.steps.len() + (2 + 3) * MOST_BANDS;
+        // Each band, in or out, adds at most a piece and two passes.
+        let stamps = network.steps.len() + 2 * 3 * MOST_BANDS;
         Ok(Self {
             commands: Commands::new(gpu, &network.compiler, buffers, stamps)?,
+            copies: Submissions::new(gpu, gpu.copies)?,
             upload: HostBuffer::new(gpu, sizes.source)?,
             download: HostBuffer::new(gpu, sizes.target)?,
             source,
             target,
             status,
             in_flight: VecDeque::new(),
+            to_download: Vec::new(),
+            downloads: VecDeque::new(),
+            semaphores: Vec::new(),
+            semaphores_in_use: 0,
         })
     }
 
@@ -56,17 +76,20 @@ impl Slot {
         piece: &Piece,
         submission_macs: u64,
     ) -> Result<(), Fault> {
-        let commands = &mut self.commands;
-        if let Some(band) = &piece.source {
-            // Before any barrier, so that it may overlap the work ahead.
-            commands.copy(&self.upload.buffer, &self.source, band.bytes.clone())?;
-        }
         if self.in_flight.is_empty() {
-            commands.barrier(Stage::COMPUTE, Stage::TRANSFER)?;
-            commands.update(&network.numbers, bytemuck::cast_slice(run.embed_bias))?;
+            self.semaphores_in_use = 0;
+            self.commands.queue.barrier(Stage::COMPUTE, Stage::TRANSFER)?;
+            self.commands.update(&network.numbers, &packing::numbers(network.gpu.flavour, run.embed_bias))?;
+            self.commands.queue.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         }
-        commands.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
-        commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
+        if let Some(band) = &piece.source {
+            let arrived = Some(self.next_semaphore(&network.gpu)?);
+            (self.copies.signals, self.commands.queue.waits) = (arrived, arrived);
+            self.copies.copy(&self.upload.buffer, &self.source, band.bytes.clone())?;
+            self.copies.submit(0)?;
+        }
+        let commands = &mut self.commands;
+        commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         commands.stamp()?;
         let addresses = [network.weights.address(), network.numbers.address()];
         let mut recorded = 0;
@@ -86,25 +109,52 @@ impl Slot {
                 commands.dispatch(&step.pipeline, &pushed, groups)?;
                 recorded += rows as u64 * row_macs;
             }
-            commands.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
+            commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
             commands.stamp()?;
         }
         if let Some(band) = &piece.target {
             let arguments = FinishArguments::new(run, format, tile, band);
             commands.dispatch(&network.finish, bytemuck::bytes_of(&arguments), arguments.workgroups())?;
             commands.stamp()?;
-            commands.barrier(Stage::COMPUTE, Stage::TRANSFER)?;
-            commands.copy(&self.target, &self.download.buffer, band.bytes.clone())?;
-            commands.barrier(Stage::TRANSFER, Stage::HOST)?;
-            commands.barrier(Stage::COMPUTE, Stage::HOST)?;
+            commands.queue.barrier(Stage::COMPUTE, Stage::HOST)?;
+            let written = self.next_semaphore(&network.gpu)?;
+            self.commands.queue.signals = Some(written);
+            self.to_download.push((band.bytes.clone(), written));
         }
-        self.in_flight.push_back(commands.submit(recorded)?);
+        self.in_flight.push_back(self.commands.submit(recorded)?);
+        // On the shaders' own queue, a download must not get behind the next tile's work.
+        if !network.gpu.has_copy_queue() {
+            self.start_downloads()?;
+        }
         Ok(())
     }
 
+    fn start_downloads(&mut self) -> Result<(), Fault> {
+        for (bytes, written) in self.to_download.drain(..) {
+            self.copies.waits = Some(written);
+            self.copies.copy(&self.target, &self.download.buffer, bytes)?;
+            self.copies.barrier(Stage::TRANSFER, Stage::HOST)?;
+            self.downloads.push_back(self.copies.submit(0)?);
+        }
+        Ok(())
+    }
+
+    fn next_semaphore(&mut self, gpu: &Arc<Gpu>) -> Result<vk::Semaphore, Fault> {
+        if self.semaphores_in_use == self.semaphores.len() {
+            // SAFETY: the description outlives the call.
+            self.semaphores.push(gpu.own(unsafe { gpu.raw.create_semaphore(&Default::default(), None) }?));
+        }
+        self.semaphores_in_use += 1;
+        Ok(self.semaphores[self.semaphores_in_use - 1].raw)
+    }
+
     pub fn finish(&mut self, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
+        self.start_downloads()?;
         let end = self.in_flight.pop_front().expect("the piece was started");
         let times = self.commands.wait(end, progress)?;
+        if piece.target.is_some() {
+            self.copies.wait(self.downloads.pop_front().expect("it was asked for"), &mut |_| Ok(()))?;
+        }
         // SAFETY: `check_finite` allows for the pieces in flight, and they write other rows.
         let (not_finite, target) =
             unsafe { (self.status.bytes(), &self.download.bytes()[piece.target_bytes()]) };

@@ -29,10 +29,10 @@ fn check(choose: impl Fn(&[Flavour]) -> Flavour) {
     assert_eq!(compare_with_cpu(&mut backend, &model), Ok(None));
 }
 
-fn check_shape(matrix: [u32; 3], same_layout: bool) {
+fn check_shape(matrix: [u32; 3], same_layout: bool, two_strips: bool) {
     check(|offered| {
         assert!(offered[0].uses_matrices, "this lavapipe has no cooperative matrices");
-        Flavour { matrix, same_layout, ..offered[0] }
+        Flavour { matrix, same_layout, two_strips, ..offered[0] }
     });
 }
 
@@ -45,20 +45,20 @@ fn plain_shaders_in_f32() {
 #[test]
 #[ignore = "needs lavapipe"]
 fn intel_alchemist_shape() {
-    check_shape([8, 8, 16], false);
+    check_shape([8, 8, 16], false, false);
 }
 
 #[test]
 #[ignore = "needs lavapipe"]
 fn intel_xe2_shape() {
-    check_shape([8, 16, 16], false);
+    check_shape([8, 16, 16], false, false);
 }
 
 /// Lavapipe's sums and operands share a layout too.
 #[test]
 #[ignore = "needs lavapipe"]
 fn nvidia_shape_and_layout() {
-    check_shape([16; 3], true);
+    check_shape([16; 3], true, true);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn devices_come_and_go_on_many_threads() {
     let open_and_close = || {
         let adapter = &adapters().unwrap()[0];
         assert_ne!(
-            Gpu::open(adapter, adapter.offer(false, false).flavours[0]).unwrap().queue,
+            Gpu::open(adapter, adapter.offer(false, false).flavours[0]).unwrap().compute.raw,
             ash::vk::Queue::null()
         );
     };

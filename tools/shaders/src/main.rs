@@ -10,9 +10,11 @@ use shaderc::{
 };
 
 /// The module's name, its source, its macros and the Vulkan version that it may use.
-const BUILDS: [(&str, &str, &[&str], EnvVersion); 11] = [
+const BUILDS: [(&str, &str, &[&str], EnvVersion); 13] = [
     ("block_matrix", "block.comp", &[], EnvVersion::Vulkan1_3),
     ("block_matrix_rolled", "block.comp", &["ROLLED"], EnvVersion::Vulkan1_3),
+    ("block_half_stream", "block.comp", &["HALF_STREAM"], EnvVersion::Vulkan1_3),
+    ("block_half_stream_rolled", "block.comp", &["HALF_STREAM", "ROLLED"], EnvVersion::Vulkan1_3),
     ("block_plain", "block.comp", &["PLAIN"], EnvVersion::Vulkan1_1),
     ("block_plain_rolled", "block.comp", &["PLAIN", "ROLLED"], EnvVersion::Vulkan1_1),
     ("block_halves", "block.comp", &["PLAIN", "HALVES"], EnvVersion::Vulkan1_1),

@@ -1,7 +1,4 @@
-// Element-wise arithmetic on Sums, whatever their parts are made of.
-
-const float NORM_EPSILON = 1e-4;
-const float LOGIT_LIMIT = 10.0;
+// Element-wise arithmetic for the plain shaders, in f32.
 
 Sums sum(Sums a, Sums b) {
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) a[p] = a[p] + b[p];
@@ -27,7 +24,7 @@ Sums quotient(Sums a, Sums row_values) {
     return a;
 }
 
-// One over the root mean square of each row, from its squares folded into one fragment.
+// One over the root mean square of each row, from what add_squares gave.
 Sums inverse_rms(Sums squares, uint channels) {
     Sums scale = row_sums(squares);
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
@@ -40,7 +37,7 @@ Sums inverse_rms(Sums squares, uint channels) {
 
 // The clamp is to 0..1, which GPUs fold into the multiply-add before it.
 Sums clamped_exp(Sums logits) {
-    const float LIMIT_LOG2 = LOGIT_LIMIT * 1.442695041;
+    const float LIMIT_LOG2 = LOGIT_LIMIT * LOG2_E;
     [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
         [[unroll]] for (uint i = 0; i < logits[p].length(); i++) {
             float share = clamp(fma(logits[p][i], 0.5 / LOGIT_LIMIT, 0.5), 0.0, 1.0);
@@ -48,4 +45,12 @@ Sums clamped_exp(Sums logits) {
         }
     }
     return logits;
+}
+
+Left gelu(Sums sums) {
+    [[unroll]] for (uint p = 0; p < SUM_PARTS; p++) {
+        vec4 c = clamp(sums[p], -2.0, 2.0);
+        sums[p] *= 0.5 + c * (GELU_SLOPE - GELU_BEND * abs(c));
+    }
+    return to_left(sums);
 }
