@@ -122,6 +122,10 @@ impl Drop for Gpu {
             ManuallyDrop::drop(&mut self.allocator);
             self.raw.destroy_device(None);
         }
+        // Leaks show only now, when there is no caller left to tell.
+        if let (Err(fault), false) = (self.adapter.instance.check_validation(), std::thread::panicking()) {
+            panic!("{fault}");
+        }
     }
 }
 

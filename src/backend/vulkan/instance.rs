@@ -2,7 +2,7 @@
 
 use std::env::consts::OS;
 use std::ffi::{CStr, c_void};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::{ext, khr, vk};
 
@@ -29,14 +29,13 @@ pub fn take_turn() -> MutexGuard<'static, ()> {
 }
 
 impl Instance {
-    /// The one that is already open, if there is one: a new one takes a driver tenths of a second.
+    /// There is one for the process, which is never closed: that unloads the driver under threads that have used it.
     pub fn open() -> Result<Arc<Self>, Fault> {
-        static LATEST: Mutex<Weak<Instance>> = Mutex::new(Weak::new());
-        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        static OPENED: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
+        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         let open_anew = || Self::with_validation(std::env::var_os(VALIDATE_VARIABLE).is_some());
-        let instance = latest.upgrade().map_or_else(open_anew, Ok)?;
-        *latest = Arc::downgrade(&instance);
-        Ok(instance)
+        let instance = opened.take().map_or_else(open_anew, Ok)?;
+        Ok(Arc::clone(opened.insert(instance)))
     }
 
     pub fn with_validation(validate: bool) -> Result<Arc<Self>, Fault> {
@@ -108,10 +107,6 @@ impl Drop for Instance {
                 self.debug_utils().destroy_debug_utils_messenger(messenger, None);
             }
             self.raw.destroy_instance(None);
-        }
-        // Leaks show only now, when there is no caller left to tell.
-        if let (Err(fault), false) = (self.check_validation(), std::thread::panicking()) {
-            panic!("{fault}");
         }
     }
 }
