@@ -65,15 +65,14 @@ pub struct Run<'a> {
     pub embed_bias: &'a [f32],
     /// `output[i] = input[i] + sum over j of mix[i][j] * change[j]`, on the 0..1 scale.
     pub mix: [[f32; 3]; 3],
-    /// The [`Timings`] matter more than speed, so a GPU runs each pass whole, apart from its tile's copies.
-    pub is_timed: bool,
+    /// A GPU may cut a tile into bands, which travel while it computes. That spoils the [`Timings`].
+    pub in_bands: bool,
 }
 
 /// Told of each piece of finished work in multiply-adds ([`Pass::macs`]); an error ends the run.
 pub type Progress<'a> = dyn FnMut(u64) -> Result<(), Fault> + 'a;
 
-/// Time on the device, summed over the tiles; copies to and from the canvas are not in it. It may be zero
-/// unless the run is timed.
+/// Time on the device, summed over the tiles; copies to and from the canvas are not in it.
 #[derive(Clone, Debug, Default)]
 pub struct Timings {
     pub layers: Vec<Duration>,

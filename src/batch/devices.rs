@@ -62,6 +62,8 @@ impl Turn {
     ) -> Result<Device, Error> {
         let _span = tracing::info_span!("wait and denoise").entered();
         for Loan { mut denoiser, back } in &self.offers {
+            // Each band would wait for cores that the other pictures' codecs have.
+            denoiser.in_bands = Arc::strong_count(&self.working) == 1;
             let result = contain_panic(|| denoiser.run(source, sink, progress))
                 .unwrap_or_else(|panic| Err(panic.on(denoiser.device())));
             match result {

@@ -145,7 +145,7 @@ fn time_runs(denoiser: &mut Denoiser, task: Task, size: [usize; 2]) -> Result<[R
     run_on_test_picture(task, size, &mut |source, sink| {
         repeat(denoiser, source, sink, (WARM_UP, 1))?;
         let ordinary = repeat(denoiser, source, sink, (MEASURE, FEWEST_RUNS))?;
-        denoiser.is_timed = true;
+        denoiser.in_bands = false;
         let timed = match denoiser.device() {
             Device::Cpu => ordinary.clone(),
             _ => repeat(denoiser, source, sink, (MEASURE, FEWEST_RUNS))?,

@@ -112,7 +112,7 @@ fn run_once(backend: &mut dyn Backend, model: &Model, noisy: &[f32]) -> Result<V
         plan: &plan,
         embed_bias: &model.embed_bias(0.0),
         mix: Settings::default().mix(false),
-        is_timed: false,
+        in_bands: true,
     };
     let mut canvas = RgbBuffer::new(noisy, CHECK_SIZE);
     backend.run(&run, &mut canvas, &mut |_| Ok(()))?;

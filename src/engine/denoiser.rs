@@ -32,8 +32,8 @@ pub struct Denoiser {
     networks: Vec<Network>,
     /// The last job's task, and whether it was X-Trans. The network in use serves that.
     served: Option<(Task, bool)>,
-    /// See [`Run::is_timed`].
-    pub(crate) is_timed: bool,
+    /// See [`Run::in_bands`].
+    pub(crate) in_bands: bool,
 }
 
 struct Network {
@@ -113,16 +113,7 @@ impl Denoiser {
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
         let served = (first.task() == task).then_some((task, false));
-        Ok(Self {
-            model,
-            options,
-            cache,
-            ladder,
-            candidate,
-            networks: vec![network],
-            served,
-            is_timed: false,
-        })
+        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network], served, in_bands: true })
     }
 
     /// The device in use: never [`Device::Auto`].
@@ -231,7 +222,7 @@ impl Denoiser {
             plan,
             embed_bias: &model.embed_bias(ends.source.hint()),
             mix: ends.source.mix(),
-            is_timed: self.is_timed,
+            in_bands: self.in_bands,
         };
         let (total, mut done) = (plan.macs(tiler.layers()), 0);
         backend.run(&run, &mut ends, &mut |macs| {

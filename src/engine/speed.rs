@@ -111,7 +111,7 @@ fn best_speed(
             plan,
             embed_bias: &model.embed_bias(0.0),
             mix: Settings::default().mix(false),
-            is_timed: false,
+            in_bands: true,
         };
         let noisy = test_picture(picture);
         let mut canvas = RgbBuffer::new(&noisy, picture);

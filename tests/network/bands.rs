@@ -1,6 +1,6 @@
-//! A large tile travels to a GPU and back in bands of rows, and a small one whole.
+//! A large tile of integers travels to a GPU and back in bands of rows, and a small one whole.
 
-use d4r::{Device, Kernels, Settings};
+use d4r::{Device, Kernels, Range, Settings};
 
 use crate::cases::Backend;
 use crate::gpus;
@@ -10,22 +10,23 @@ use crate::support::weights::{Shape, Weights};
 fn check(backend: &Backend, [width, height]: [usize; 2]) {
     let model = Weights::random(&Shape { mlp: 2, ..Shape::new(&[32], &[2], &[]) }, 1).model();
     // Two pictures take turns, so that a band that is read too early would be the other's.
-    let upright = Picture::synthetic(width, height);
-    let flipped = Picture { rgb: upright.rgb.iter().rev().copied().collect(), ..upright };
-    let mut denoisers = [None, Some(400)].map(|tile| backend.open_tiled(&model, tile));
-    for picture in [upright, flipped] {
-        let [banded, whole] = denoisers.each_mut().map(|denoiser| {
-            let rgb = denoiser.denoise(&picture.rgb, width, height, &Settings::default()).unwrap();
-            Picture { rgb, ..picture }
-        });
-        banded.assert_near(&whole, 0.001, "in bands");
+    let upright: Vec<u16> =
+        Picture::synthetic(width, height).rgb.iter().map(|value| (value * 65535.0) as u16).collect();
+    let flipped: Vec<u16> = upright.iter().rev().copied().collect();
+    let mut denoisers = [None, Some(600)].map(|tile| backend.open_tiled(&model, tile));
+    let mut settings = Settings::default();
+    settings.range = Range::Full;
+    for noisy in [upright, flipped] {
+        let [banded, whole] =
+            denoisers.each_mut().map(|denoiser| denoiser.denoise(&noisy, width, height, &settings).unwrap());
+        assert!(banded == whole && banded != noisy);
     }
 }
 
 #[test]
 #[ignore = "needs Vulkan"]
 fn vulkan_plain() {
-    check(&gpus::find(Device::Vulkan(None), Kernels::Plain, "plain shaders"), [701, 803]);
+    check(&gpus::find(Device::Vulkan(None), Kernels::Plain, "plain shaders"), [701, 1503]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub struct Slot {
 }
 
 struct Started {
-    /// In a timed run: before the piece's first kernel, and after each.
+    /// Before the piece's first kernel, and after each. A run in bands takes none.
     stamps: Vec<CudaEvent>,
     downloaded: Option<CudaEvent>,
     macs: u64,
@@ -83,7 +83,7 @@ impl Slot {
             self.copies.memcpy_htod(&*pixels, &mut self.source.slice_mut(band.bytes.clone()))?;
             stream.join(&self.copies)?;
         }
-        let stamp = || run.is_timed.then(|| stamp(stream)).transpose();
+        let stamp = || (!run.in_bands).then(|| stamp(stream)).transpose();
         let mut started = Started { stamps: Vec::from_iter(stamp()?), downloaded: None, macs: 0 };
         for (layer, pass) in &piece.passes {
             let step = &network.steps[*layer];

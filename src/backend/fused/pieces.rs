@@ -49,9 +49,10 @@ impl Piece {
     }
 }
 
-/// Into how many bands these pixels are best cut.
+/// Into how many bands these pixels are best cut. Floats take the host longer to compute than to travel,
+/// and it computes them faster all at once.
 pub fn bands_for(area: Rect, format: SampleFormat) -> usize {
-    (format.bytes(area) / BAND_BYTES).clamp(1, MOST_BANDS)
+    if format == SampleFormat::F32 { 1 } else { (format.bytes(area) / BAND_BYTES).clamp(1, MOST_BANDS) }
 }
 
 /// With at most this many bands on the way in, and on the way out.

@@ -98,7 +98,7 @@ pub fn stream(
             let bands =
                 ways.map(
                     |(is_exposed, area)| {
-                        if is_exposed && !run.is_timed { pieces::bands_for(area, format) } else { 1 }
+                        if is_exposed && run.in_bands { pieces::bands_for(area, format) } else { 1 }
                     },
                 );
             let pieces = pieces::cut(tile, format, bands);
