@@ -63,7 +63,7 @@ impl Turn {
         let _span = tracing::info_span!("wait and denoise").entered();
         for Loan { mut denoiser, back } in &self.offers {
             // Each band would wait for cores that the other pictures' codecs have.
-            denoiser.in_bands = Arc::strong_count(&self.working) == 1;
+            denoiser.in_bands = self.is_alone();
             let result = contain_panic(|| denoiser.run(source, sink, progress))
                 .unwrap_or_else(|panic| Err(panic.on(denoiser.device())));
             match result {
@@ -79,6 +79,11 @@ impl Turn {
         }
         // No device has opened, which ends the whole run with an error of its own.
         Err(Error::Cancelled)
+    }
+
+    /// Each picture holds a turn until its jobs have run, and so does the queue of those to come.
+    fn is_alone(&self) -> bool {
+        Arc::strong_count(&self.working) == 1
     }
 
     fn retire_unless_last(&self) -> bool {

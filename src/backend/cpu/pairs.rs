@@ -169,14 +169,13 @@ impl<'a> Operand<'a> {
                     isa.round_to_pairs(isa.load(c, vector), isa.load(d, vector), gain),
                 ];
                 #[cfg(target_arch = "x86_64")]
-                let pairs = if products == Products::SplitPairs { amx::split(isa, pairs) } else { pairs };
+                let pairs = if products.is_split() { amx::split(isa, pairs) } else { pairs };
                 isa.store(&mut rows[first], vector, pairs[0]);
                 isa.store(&mut rows[first + 1], vector, pairs[1]);
             }
         }
         #[cfg(target_arch = "x86_64")]
-        let count =
-            if products == Products::SplitPairs { count.next_multiple_of(amx::BLOCK_PAIRS) } else { count };
+        let count = if products.is_split() { count.next_multiple_of(amx::BLOCK_PAIRS) } else { count };
         Self { rows: &rows[..count], units, products }
     }
 

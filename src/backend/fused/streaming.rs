@@ -91,16 +91,11 @@ pub fn stream(
     let (tiles, format) = (&run.plan.tiles, canvas.format());
     let mut timings = Timings::new(run.plan.largest(|tile| tile.passes.len()));
     let mut in_flight = VecDeque::new();
+    let bands = |exposed, area| if exposed && run.in_bands { pieces::bands_for(area, format) } else { 1 };
     let result = (0..tiles.len() + SLOTS - 1).try_for_each(|step| {
         if let Some(tile) = tiles.get(step) {
             // The other copies are hidden behind a neighbouring tile.
-            let ways = [(step == 0, tile.source), (step + 1 == tiles.len(), tile.target)];
-            let bands =
-                ways.map(
-                    |(is_exposed, area)| {
-                        if is_exposed && run.in_bands { pieces::bands_for(area, format) } else { 1 }
-                    },
-                );
+            let bands = [bands(step == 0, tile.source), bands(step + 1 == tiles.len(), tile.target)];
             let pieces = pieces::cut(tile, format, bands);
             for piece in &pieces {
                 if let Some(band) = &piece.source {
