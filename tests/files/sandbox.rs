@@ -15,6 +15,11 @@ pub fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
 }
 
+/// A file that is easily misread or harmed, such as `pictures/geo.tif` or `raw/canon.cr2`.
+pub fn fault(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faults").join(name)
+}
+
 pub struct Run {
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
@@ -93,10 +98,14 @@ impl Sandbox {
         names
     }
 
-    /// The words of `line` are the arguments; `@name` is one of the test inputs.
+    /// The words of `line` are the arguments; `@name` is one of the test inputs, and `%name` a [`fault`].
     pub fn command(&self, program: &str, line: &str) -> Command {
         let mut command = Command::new(program);
-        let words = line.split_whitespace().map(|word| word.strip_prefix('@').map_or(word.into(), input));
+        let words = line.split_whitespace().map(|word| match word.split_at_checked(1) {
+            Some(("@", name)) => input(name),
+            Some(("%", name)) => fault(name),
+            _ => word.into(),
+        });
         command.current_dir(self.0.path()).args(words);
         command
     }
@@ -128,6 +137,13 @@ impl Sandbox {
         let whole = format!("{}\nif True:{script}", include_str!("prelude.py"));
         Run::of(self.command("python3", "-c").arg(whole).env("D4R", D4R).env("INPUTS", input("")))
             .ends(0, &[]);
+    }
+
+    /// Runs `tests/files/scripts/NAME.py` in this folder, with the further words of `line` as its arguments.
+    #[track_caller]
+    pub fn script(&self, line: &str) {
+        let mut python = self.command("python3", &format!("-m tests.files.scripts.{line}"));
+        Run::of(python.env("D4R", D4R).env("PYTHONPATH", env!("CARGO_MANIFEST_DIR"))).ends(0, &[]);
     }
 
     /// What ExifTool reads, as numbers where it can.
