@@ -37,6 +37,7 @@ mod engine;
 mod error;
 mod library;
 mod model;
+mod output;
 mod picture;
 #[cfg(feature = "raw")]
 mod raw;

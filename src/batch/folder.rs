@@ -1,18 +1,17 @@
-//! Turns a folder, or several files, into jobs: finds the pictures, names their outputs, and leaves out finished work.
+//! Turns a folder, or several files, into a run's entries: finds the pictures, and names their outputs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
 
 use super::list::read_list;
 use super::names::output_names;
 use super::walk::{resolve, walk};
-use super::{Job, Place};
-use crate::picture::atomic::{is_partial_name, partial_path, remove_if_abandoned};
-use crate::picture::{FileError, Format, is_picture_file};
+use super::{Entry, Place};
+use crate::output::atomic::{is_partial_name, partial_path, remove_if_abandoned};
+use crate::picture::{FileError, Format, has_sidecar_extension, is_picture_file};
 
 /// Every `count`th picture in the order of their names. Parses from `K/N`, where K counts from 1.
 #[derive(Clone, Copy, Debug)]
@@ -38,23 +37,20 @@ pub struct Selection<'a> {
     pub input: &'a Path,
     pub output: &'a Path,
     pub recursive: bool,
-    pub overwrite: bool,
     /// Names on lines of their own or ended by zero bytes, in place of the folder's contents.
     pub list: Option<&'a [u8]>,
     /// Files from anywhere, in place of a folder: `input` is then empty.
     pub named: Option<&'a [PathBuf]>,
     pub shard: Option<Shard>,
     pub format: Option<Format>,
-    /// Whether outputs have their inputs' times.
-    pub preserve: bool,
 }
 
 #[derive(Default)]
 pub struct Listing {
-    pub jobs: Vec<Job>,
-    /// Those whose outputs exist, each with whether that is older than its input.
-    pub finished: Vec<(Job, bool)>,
-    pub refused: Vec<(Job, FileError)>,
+    pub entries: Vec<Entry>,
+    /// Every shard's.
+    pub inputs: Vec<PathBuf>,
+    pub refused: Vec<(Entry, FileError)>,
     pub side_files: usize,
     /// Those that were not entered for want of `recursive`.
     pub subfolders: usize,
@@ -72,6 +68,8 @@ pub(super) enum Refusal {
     FolderAmongFiles,
     #[error("name clash: {} would also be written to {}", rival.display(), target.display())]
     Clash { rival: PathBuf, target: PathBuf },
+    #[error("it is hidden, or not a picture of a kind that d4r reads")]
+    NotAPicture,
     #[error("its output {} is among the inputs", .0.display())]
     OverwritesInput(PathBuf),
 }
@@ -80,7 +78,7 @@ pub(super) enum Refusal {
 pub(super) type Found = BTreeMap<PathBuf, Option<Refusal>>;
 
 impl Selection<'_> {
-    /// Also makes the output folder, and clears from it what an earlier run of these jobs left half written.
+    /// Also makes the output folder, and clears from it what an earlier run of these entries left half written.
     pub fn list(&self) -> Result<Listing, FileError> {
         let _span = tracing::info_span!("list folder").entered();
         let resolved = |path| resolve(path).map_err(|error| FileError::new(path, error));
@@ -95,7 +93,7 @@ impl Selection<'_> {
             (None, None) => walk(self.input, [&input, &output], self.recursive),
         };
         let all = found.len();
-        found.retain(|name, fault| fault.is_some() || is_picture_file(&self.input.join(name)));
+        self.leave_out_side_files(&mut found);
         let mut listing = Listing { side_files: all - found.len(), subfolders, ..Listing::default() };
         // Named files leave their folders behind.
         let named = found
@@ -108,30 +106,26 @@ impl Selection<'_> {
         for (name, output_name) in found.keys().zip(&output_names) {
             claims.entry(clash_key(output_name)).or_default().push(name);
         }
-        let inputs: HashSet<_> = found.keys().filter_map(|name| resolve(&input.join(name)).ok()).collect();
-        let is_input =
-            |path: &Path| inputs.contains(path) || input.starts_with(&output) && path.starts_with(&input);
+        listing.inputs = found.keys().map(|name| self.input.join(name)).collect();
+        let is_in_input = |path: &Path| input.starts_with(&output) && path.starts_with(&input);
 
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
         let mut targets = Vec::new();
         for ((name, fault), output_name) in found.iter().zip(&output_names).skip(index).step_by(count) {
             let target = self.output.join(output_name);
-            let job = Job { input: Place::File(self.input.join(name)), output: Place::File(target.clone()) };
+            let entry =
+                Entry { input: Place::File(self.input.join(name)), output: Place::File(target.clone()) };
             let rival = claims[&clash_key(output_name)].iter().find(|other| **other != name);
             let clash =
                 rival.map(|rival| Refusal::Clash { rival: self.input.join(rival), target: target.clone() });
-            let overwrites_input = is_input(&resolve(&target).unwrap_or(output.join(output_name)));
+            let overwrites_input = is_in_input(&resolve(&target).unwrap_or(output.join(output_name)));
             let fault = fault
                 .clone()
                 .or(clash)
                 .or(overwrites_input.then(|| Refusal::OverwritesInput(target.clone())));
-            let is_finished = fs::metadata(&target).is_ok_and(|file| file.is_file() && file.len() > 0);
             match fault {
-                Some(cause) => listing.refused.push((job.clone(), job.input.error(cause))),
-                None if is_finished && !self.overwrite => {
-                    listing.finished.push((job, self.is_outdated(name, &target)))
-                }
-                None => listing.jobs.push(job),
+                Some(cause) => listing.refused.push((entry.clone(), entry.input.error(cause))),
+                None => listing.entries.push(entry),
             }
             targets.push(target);
         }
@@ -139,11 +133,17 @@ impl Selection<'_> {
         Ok(listing)
     }
 
-    fn is_outdated(&self, name: &Path, target: &Path) -> bool {
-        // A memory card rounds a preserved time down, by up to this much.
-        let rounding = Duration::from_secs(if self.preserve { 2 } else { 0 });
-        let modified = |path: &Path| path.metadata().ok()?.modified().ok();
-        modified(target).is_some_and(|written| Some(written + rounding) < modified(&self.input.join(name)))
+    /// A file that was named is never passed over, but for the notes that a shell's `*` gives beside pictures.
+    fn leave_out_side_files(&self, found: &mut Found) {
+        let is_picture = |name: &&PathBuf| is_picture_file(&self.input.join(name));
+        let pictures: HashSet<PathBuf> = found.keys().filter(is_picture).cloned().collect();
+        found.retain(|name, fault| {
+            let is_sidecar = has_sidecar_extension(name) && !pictures.is_empty();
+            if self.named.is_some() && !pictures.contains(name) && !is_sidecar {
+                fault.get_or_insert(Refusal::NotAPicture);
+            }
+            fault.is_some() || pictures.contains(name)
+        });
     }
 
     /// Folders are not entered: a shell's `*` gives them, and OUT among them, beside the pictures.

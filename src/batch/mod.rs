@@ -1,6 +1,6 @@
 //! The decode, denoise, encode pipeline.
 //!
-//! Each of several threads takes one job at a time through all three steps, and borrows a device for
+//! Each of several threads takes one file at a time through all three steps, and borrows a device for
 //! the middle one. So the steps of different pictures overlap.
 
 mod devices;
@@ -25,8 +25,10 @@ pub use names::output_name;
 pub use place::Place;
 pub use standard_output::write_standard_output;
 
+use crate::output::{Guard, Kept};
 use crate::picture::FileError;
-use crate::{Device, DeviceOptions, Error, FileOptions, Model, Settings, Summary};
+use crate::restore::Recipe;
+use crate::{Device, DeviceOptions, Error, Summary};
 use devices::Turn;
 use memory::Budget;
 use worker::Worker;
@@ -36,21 +38,20 @@ const BYTES_PER_THREAD: usize = 128 << 20;
 /// Enough for three 24-megapixel pictures, one in each step.
 const LEAST_BYTES: usize = 512 << 20;
 
-/// One picture to be taken through the network: where its source reads, and where its sink is written.
+/// One file of a run.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct Entry {
     pub input: Place,
     pub output: Place,
 }
 
-/// What all jobs of a run share.
-pub struct Recipe {
-    pub settings: Settings,
-    pub file: FileOptions,
-    /// Whether an output's folder is made when it is missing.
-    pub make_folders: bool,
-    /// Whether an output gets its input's modification time.
-    pub preserve: bool,
+pub enum Ending {
+    Done(Box<Done>),
+    /// Its output was made from this input, by this recipe.
+    UpToDate,
+    /// Another file has its output's place.
+    Kept(Kept),
+    Failed(FileError),
 }
 
 pub struct Done {
@@ -63,17 +64,17 @@ pub struct Done {
 pub enum Event {
     /// Some picture has advanced by this share of itself.
     Advanced(f32),
-    Finished(Job, Box<Result<Done, FileError>>),
+    Finished(Entry, Ending),
 }
 
-/// Takes each job as a thread comes free, so `jobs` may be endless, or wait for more. Calls `observe` on
-/// this thread; if that breaks, no more jobs are taken, and those still in the network are dropped,
-/// although a wait inside `jobs` is not cut short.
+/// Takes each entry as a thread comes free, so `entries` may be endless, or wait for more. Calls `observe` on
+/// this thread; if that breaks, no more are taken, and those still in the network are dropped,
+/// although a wait inside `entries` is not cut short. With a `guard`, outputs are checked as their turn comes.
 /// A picture that fails is an event. An error is [`Error::Cancelled`], or a device that does not open.
 pub fn run(
-    jobs: impl Iterator<Item = Job> + Send,
+    entries: impl Iterator<Item = Entry> + Send,
     recipe: &Recipe,
-    model: &Model,
+    guard: Option<&Guard>,
     devices: &[DeviceOptions],
     observe: &mut dyn FnMut(Event) -> ControlFlow<()>,
 ) -> Result<(), Error> {
@@ -84,12 +85,12 @@ pub fn run(
     let (unopened, ended) = (&Mutex::new(Some(offer)), &OnceLock::new());
 
     // The devices close when the last turn is gone, which is while the last pictures are encoded.
-    let queue = Mutex::new(Some((jobs, turn)));
-    let next_job = || {
+    let queue = Mutex::new(Some((entries, turn)));
+    let next_entry = || {
         let mut queue = queue.lock().ok()?;
-        let (mut jobs, turn) = queue.take().filter(|_| ended.get().is_none())?;
-        let next = (jobs.next()?, turn.clone());
-        *queue = Some((jobs, turn));
+        let (mut entries, turn) = queue.take().filter(|_| ended.get().is_none())?;
+        let next = (entries.next()?, turn.clone());
+        *queue = Some((entries, turn));
         Some(next)
     };
 
@@ -101,26 +102,27 @@ pub fn run(
                 let offer = offer.clone();
                 // The failure is recorded before the offer goes, which is what wakes the waiting pictures.
                 scope.spawn(move || {
-                    devices::lend(model, task, options, &offer).map_err(|error| ended.set(error).is_ok())
+                    devices::lend(&recipe.model, task, options, &offer)
+                        .map_err(|error| ended.set(error).is_ok())
                 });
             }
         };
         for _ in 0..threads + devices.len() {
             let tell = tell.clone();
             scope.spawn(move || {
-                let worker = Worker { recipe, file_budget, pixel_budget, open_devices: &open_devices };
-                for (job, turn) in std::iter::from_fn(next_job) {
+                let worker = Worker { recipe, guard, file_budget, pixel_budget, open_devices: &open_devices };
+                for (entry, turn) in std::iter::from_fn(next_entry) {
                     let mut share = 0.0;
                     let mut advance_to = |new: f32| {
                         let _ = tell.send(Event::Advanced(new - std::mem::replace(&mut share, new)));
                         if ended.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                     };
-                    let result = contain_panic(|| worker.run(&job, turn, &mut advance_to));
-                    if let Some(result) =
-                        result.unwrap_or_else(|cause| Err(job.input.error(cause))).transpose()
+                    let ending = contain_panic(|| worker.run(&entry, turn, &mut advance_to));
+                    if let Some(ending) =
+                        ending.unwrap_or_else(|cause| Some(Ending::Failed(entry.input.error(cause))))
                     {
                         let _ = advance_to(1.0);
-                        let _ = tell.send(Event::Finished(job, Box::new(result)));
+                        let _ = tell.send(Event::Finished(entry, ending));
                     }
                 }
             });

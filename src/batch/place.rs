@@ -2,10 +2,10 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::write_standard_output;
-use crate::picture::{FileError, Input, NewFile, PictureError, read_file, read_pipe};
+use crate::output::Output;
+use crate::picture::{FileError, Input, PictureError, read_file, read_pipe};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -75,31 +75,13 @@ impl Place {
         Ok(bytes)
     }
 
-    /// A new file is as private as its `source`.
-    pub fn create(&self, source: &Self) -> Result<Output, FileError> {
-        self.path().map(|path| NewFile::create(path, source.path())).transpose().map(Output)
-    }
-
-    pub fn write(&self, source: &Self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
-        let mut output = self.create(source)?;
-        output.append(pieces)?;
-        output.finish(None)
-    }
-}
-
-/// A file that appears when it is finished, or else standard output.
-pub struct Output(Option<NewFile>);
-
-impl Output {
-    pub fn append(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
-        match &mut self.0 {
-            Some(file) => file.append(pieces),
-            None => write_standard_output(pieces)
-                .map_err(|error| Place::StandardOutput.error(format_args!("cannot write: {error}"))),
+    pub fn output<'a>(&'a self, source: &'a Self) -> Output<'a> {
+        let print = |pieces: &[Vec<u8>]| {
+            write_standard_output(pieces).map_err(|error| self.error(format_args!("cannot write: {error}")))
+        };
+        match self.path() {
+            Some(path) => Output::file(path, source.path()),
+            None => Output::pipe(print, source.path()),
         }
-    }
-
-    pub fn finish(self, modified: Option<SystemTime>) -> Result<(), FileError> {
-        self.0.map_or(Ok(()), |file| file.finish(modified))
     }
 }

@@ -1,12 +1,12 @@
-//! Jobs that arrive while the run goes on, and cancelling.
+//! Files that arrive while the run goes on, and cancelling.
 
 use std::path::Path;
 
 use super::*;
 
-fn job(folder: &Path, index: usize) -> Job {
+fn entry(folder: &Path, index: usize) -> Entry {
     let input = folder.join("in.pgm");
-    Job { input: Place::File(input), output: Place::File(folder.join(format!("{index}.pgm"))) }
+    Entry { input: Place::File(input), output: Place::File(folder.join(format!("{index}.pgm"))) }
 }
 
 fn folder() -> tempfile::TempDir {
@@ -16,29 +16,30 @@ fn folder() -> tempfile::TempDir {
 }
 
 fn run_on_cpu(
-    jobs: impl Iterator<Item = Job> + Send,
-    mut finished: impl FnMut(Job) -> ControlFlow<()>,
+    entries: impl Iterator<Item = Entry> + Send,
+    mut finished: impl FnMut(Entry) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    let recipe = Recipe {
-        settings: Settings::default(),
-        file: FileOptions::default(),
-        preserve: false,
-        make_folders: false,
-    };
+    let recipe = Recipe::new(
+        &crate::Model::built_in("fast").unwrap(),
+        &Default::default(),
+        &Default::default(),
+        false,
+    );
     let cpu = DeviceOptions { device: Device::Cpu, ..DeviceOptions::default() };
-    run(jobs, &recipe, &Model::built_in("fast").unwrap(), &[cpu], &mut |event| match event {
-        Event::Finished(job, result) => result.map(|_| finished(job)).unwrap(),
+    run(entries, &recipe, None, &[cpu], &mut |event| match event {
+        Event::Finished(entry, Ending::Done(_)) => finished(entry),
+        Event::Finished(entry, _) => panic!("{entry:?} is not done"),
         Event::Advanced(_) => ControlFlow::Continue(()),
     })
 }
 
 #[test]
-fn a_job_is_finished_while_the_stream_waits_for_the_next() {
+fn a_file_is_finished_while_the_stream_waits_for_the_next() {
     let (folder, (send, stream)) = (folder(), crossbeam_channel::unbounded());
-    send.send(job(folder.path(), 0)).unwrap();
+    send.send(entry(folder.path(), 0)).unwrap();
     let mut later = vec![(send.clone(), 2), (send, 1)];
     let ran = run_on_cpu(stream.into_iter(), |_| {
-        later.pop().inspect(|(send, index)| send.send(job(folder.path(), *index)).unwrap());
+        later.pop().inspect(|(send, index)| send.send(entry(folder.path(), *index)).unwrap());
         ControlFlow::Continue(())
     });
     assert!(ran.is_ok() && folder.path().join("2.pgm").exists());
@@ -47,8 +48,8 @@ fn a_job_is_finished_while_the_stream_waits_for_the_next() {
 #[test]
 fn cancelling_ends_an_endless_stream_and_reports_every_file_that_was_written() {
     let (folder, mut reported) = (folder(), 0);
-    let ran = run_on_cpu((0..).map(|index| job(folder.path(), index)), |job| {
-        reported += usize::from(job.output.path().unwrap().exists());
+    let ran = run_on_cpu((0..).map(|index| entry(folder.path(), index)), |entry| {
+        reported += usize::from(entry.output.path().unwrap().exists());
         ControlFlow::Break(())
     });
     assert!(matches!(ran, Err(Error::Cancelled)));

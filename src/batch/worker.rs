@@ -1,30 +1,30 @@
-//! Takes one job from its input to its output.
+//! Takes one file of a run from its input to its output.
 
-use std::ops::ControlFlow;
+use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use super::devices::Turn;
 use super::memory::{Budget, Claim};
-use super::place::Output;
-use super::{Done, Job, Recipe};
+use super::{Done, Ending, Entry};
+use crate::Error;
 use crate::denoise::JobError;
-use crate::engine::{Sink, Source};
+use crate::engine::{OnProgress, Sink, Source};
 use crate::model::Task;
-use crate::picture::{FileError, Frames, Input};
-use crate::restore::{Film, restore_encoded};
-use crate::{Device, Error, Summary};
+use crate::output::{Guard, Origin};
+use crate::picture::{FileError, Input, Store};
+use crate::restore::{Need, Recipe, restore};
 
 /// The network's share of a picture's progress; encoding gets the rest.
 const NETWORK_SHARE: f32 = 0.97;
 /// Of one stack or stream: enough to read, convert and write frames while a device is kept busy.
 const MOST_FRAMES_AT_ONCE: usize = 8;
 
-type Progress<'a> = dyn FnMut(f32) -> ControlFlow<()> + 'a;
-
 pub struct Worker<'a> {
     pub recipe: &'a Recipe,
+    /// Only in a folder run. A single output has been checked beforehand.
+    pub guard: Option<&'a Guard>,
     /// For files that wait to be decoded, and for decoded pictures. With one budget for both, files
     /// could fill it and leave no room to decode any.
     pub file_budget: &'a Budget,
@@ -35,103 +35,71 @@ pub struct Worker<'a> {
 
 impl Worker<'_> {
     /// `None` if `progress` breaks, and then nothing is written.
-    pub fn run(&self, job: &Job, turn: Turn, progress: &mut Progress) -> Result<Option<Done>, FileError> {
-        let _span = tracing::info_span!("picture", name = job.input.name()).entered();
-        let (started, device) = (Instant::now(), OnceLock::new());
-        let modified = job
-            .input
-            .path()
-            .filter(|_| self.recipe.preserve)
-            .and_then(|path| path.metadata().ok()?.modified().ok());
-        match self.restore(job, turn, &device, progress) {
-            Ok((output, summary)) => {
-                output.finish(modified)?;
-                Ok(Some(Done { summary, device: device.into_inner(), time: started.elapsed() }))
+    pub fn run(&self, entry: &Entry, turn: Turn, progress: &mut OnProgress) -> Option<Ending> {
+        let _span = tracing::info_span!("picture", name = entry.input.name()).entered();
+        if let (Some(guard), Some(input), Some(output)) =
+            (self.guard, entry.input.path(), entry.output.path())
+        {
+            match guard.check(Some(input), output) {
+                Ok(Some(origin)) if !guard.overwrite && self.would_repeat(origin, input) => {
+                    return Some(Ending::UpToDate);
+                }
+                Ok(_) => {}
+                Err(reason) => return Some(Ending::Kept(reason)),
             }
-            Err(JobError::Engine(Error::Cancelled)) => Ok(None),
-            Err(JobError::Engine(Error::File { name, cause })) => Err(FileError { name, cause }),
-            Err(cause) => Err(job.input.error(cause)),
+        }
+        match self.restore(entry, turn, progress) {
+            Ok(done) => Some(Ending::Done(done.into())),
+            Err(JobError::Engine(Error::Cancelled)) => None,
+            Err(JobError::Engine(Error::File { name, cause })) => {
+                Some(Ending::Failed(FileError { name, cause }))
+            }
+            Err(cause) => Some(Ending::Failed(entry.input.error(cause))),
         }
     }
 
-    fn restore(
-        &self,
-        job: &Job,
-        turn: Turn,
-        device: &OnceLock<Device>,
-        progress: &mut Progress,
-    ) -> Result<(Output, Summary), JobError> {
-        let Recipe { settings, file: options, .. } = self.recipe;
+    fn would_repeat(&self, made_from: Origin, input: &Path) -> bool {
+        let content = || File::open(input).and_then(Store::of_file).ok()?.digest().ok();
+        (made_from.name, made_from.recipe) == (Origin::name_of(Some(input)), self.recipe.digest())
+            && input.is_file()
+            && content() == Some(made_from.content)
+    }
+
+    fn restore(&self, entry: &Entry, turn: Turn, progress: &mut OnProgress) -> Result<Done, JobError> {
+        let (started, device) = (Instant::now(), &OnceLock::new());
+        let mut output = entry.output.output(&entry.input);
+        output.makes_folder = self.guard.is_some();
+        let preserved = entry.input.path().filter(|_| self.recipe.preserve);
+        output.modified = preserved.and_then(|path| path.metadata().ok()?.modified().ok());
+
         let mut _claim = None;
-        let bytes = match job
-            .input
-            .open(options.max_pixels, &mut |bytes| _claim = Some(self.file_budget.claim(bytes)))?
-        {
-            Input::Picture(bytes) => bytes,
-            Input::Frames(frames) => return self.restore_frames(job, frames, &turn, device, progress),
+        let mut wait = |bytes| _claim = Some(self.file_budget.claim(bytes));
+        let input = entry.input.open(self.recipe.file.max_pixels, &mut wait)?;
+        if matches!(input, Input::Frames(_)) {
+            entry.input.widen_pipe();
+            entry.output.widen_pipe();
+        }
+        let mut admit = |need| {
+            let (claim, frames) = self.admit(need);
+            _claim = Some(claim);
+            frames
         };
-        let mut admit = |task, bytes| _claim = Some(self.admit(task, bytes));
-        let run = move |source: &dyn Source, sink: &mut dyn Sink| {
-            let _ = device.set(turn.run(source, sink, &mut |share| progress(share * NETWORK_SHARE))?);
-            Ok(())
+        let run = move |source: &dyn Source, sink: &mut dyn Sink, progress: &mut OnProgress| {
+            turn.run(source, sink, progress).map(|used| _ = device.set(used))
         };
-        let (pieces, summary) =
-            restore_encoded((bytes, job.output.path()), settings, options, &mut admit, run)?;
-        let mut output = self.create(job)?;
-        output.append(&pieces).map_err(Error::from)?;
-        Ok((output, summary))
+        let mut progress = |share| progress(share * NETWORK_SHARE);
+        let summary = restore(input, &mut output, self.recipe, &mut admit, run, &mut progress)?;
+        output.finish().map_err(Error::from)?;
+        Ok(Done { summary, device: device.get().copied(), time: started.elapsed() })
     }
 
-    fn restore_frames(
-        &self,
-        job: &Job,
-        frames: Frames,
-        turn: &Turn,
-        device: &OnceLock<Device>,
-        progress: &mut Progress,
-    ) -> Result<(Output, Summary), JobError> {
-        let Recipe { settings, file: options, .. } = self.recipe;
-        job.input.widen_pipe();
-        job.output.widen_pipe();
-        let (mut output, mut _claim) = (self.create(job)?, None);
-        let mut threads = frames
-            .count()
-            .unwrap_or(usize::MAX)
-            .min(rayon::current_num_threads() + 1)
-            .min(MOST_FRAMES_AT_ONCE);
-        let mut admit = |task, bytes: usize| {
-            threads = threads.min(self.pixel_budget.limit() / bytes).max(1);
-            _claim = Some(self.admit(task, threads * bytes));
-        };
-        let mut append = |pieces: &[Vec<u8>]| Ok(output.append(pieces)?);
-        let film = Film::open((frames, job.output.path()), settings, options, &mut admit, &mut append)?;
-        let work = |progress: &mut Progress| {
-            film.work(&mut |source, sink| {
-                let _ = device.set(turn.run(source, sink, &mut |share| progress(film.progress(share)))?);
-                Ok(())
-            })
-        };
-        std::thread::scope(|scope| {
-            (1..threads).for_each(|_| drop(scope.spawn(|| work(&mut |_| ControlFlow::Continue(())))));
-            work(progress);
-        });
-        let summary = film.finish()?;
-        Ok((output, summary))
-    }
-
-    fn admit(&self, task: Task, bytes: usize) -> Claim<'_> {
+    fn admit(&self, Need { task, bytes, frames }: Need) -> (Claim<'_>, usize) {
         // A mosaic needs the network for its colours, whatever is asked of its noise.
         if self.recipe.settings.changes_pixels() || task == Task::Raw {
             (self.open_devices)(task);
         }
-        self.pixel_budget.claim(bytes)
-    }
-
-    fn create(&self, Job { input, output }: &Job) -> Result<Output, Error> {
-        if let Some(folder) = output.path().and_then(Path::parent).filter(|_| self.recipe.make_folders) {
-            std::fs::create_dir_all(folder)
-                .map_err(|error| output.error(format_args!("cannot make its folder: {error}")))?;
-        }
-        Ok(output.create(input)?)
+        let most = MOST_FRAMES_AT_ONCE.min(rayon::current_num_threads() + 1);
+        let frames = frames.min(most).min(self.pixel_budget.limit() / bytes.max(1)).max(1);
+        (self.pixel_budget.claim(frames * bytes), frames)
     }
 }

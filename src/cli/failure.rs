@@ -1,5 +1,9 @@
 //! How a command ends when it does not succeed.
 
+use std::path::Path;
+
+use crate::output::Kept;
+
 #[derive(Debug)]
 pub enum Failure {
     /// Wrong usage: exit status 2.
@@ -14,4 +18,10 @@ impl<E: std::error::Error> From<E> for Failure {
     fn from(error: E) -> Self {
         Self::Failed(error.to_string())
     }
+}
+
+/// Why `output` was not written, and what to do about it.
+pub fn kept(output: &Path, reason: Kept) -> String {
+    let advice = if reason.yields_to_overwrite() { "--overwrite replaces it" } else { "choose another OUT" };
+    format!("{}: {reason}; {advice}", output.display())
 }

@@ -8,10 +8,10 @@ mod devices;
 mod eval;
 mod failure;
 mod logging;
+mod mistakes;
 mod model;
 mod noise;
 mod progress;
-mod replacing;
 mod report;
 mod shared_args;
 mod signals;
@@ -91,7 +91,8 @@ fn hush_panics_of_the_raw_decoder() {
 /// The `d4r` program. Not part of the library's API.
 pub fn main() -> ExitCode {
     // Windows leaves `*.jpg` for the program to expand.
-    let cli = Cli::parse_from(wild::args_os());
+    let words: Vec<_> = wild::args_os().collect();
+    let cli = Cli::try_parse_from(&words).unwrap_or_else(|error| mistakes::explain(error, &words).exit());
     logging::start(cli.verbose);
     hush_panics_of_the_raw_decoder();
     signals::survive_size_limits();

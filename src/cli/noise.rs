@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::failure::{Failure, Outcome};
-use super::replacing::Kind;
-use super::shared_args::parse_sigma;
-use crate::picture::Picture;
+use super::failure::Outcome;
+use super::shared_args::{OverwriteArg, parse_sigma};
+use crate::output::{Kind, Output, mark};
+use crate::picture::{Encoding, FileError, Format, Picture, WRITTEN_FORMATS};
 use crate::squares;
 
 #[derive(clap::Args, Debug)]
@@ -25,17 +25,25 @@ pub struct Args {
     /// The same seed gives the same noise
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    overwrite: OverwriteArg,
 }
 
 pub fn run(args: &Args) -> Outcome {
-    if same_file::is_same_file(&args.input, &args.output).unwrap_or(false) {
-        let output = args.output.display();
-        return Err(Failure::Usage(format!("{output} is the input, which is never written to")));
-    }
-    Kind::Picture.may_replace(&args.output)?;
-    let mut picture = Picture::read(&args.input)?;
-    picture.set_rgb(&with_noise(&picture, args.sigma, args.seed));
-    Ok(picture.write(&args.output, &args.input)?)
+    let Args { input, output, sigma, seed, overwrite } = args;
+    overwrite.check(Kind::Picture, &[input], output)?;
+    let format = Format::of_path(output).ok_or_else(|| {
+        FileError::new(output, format!("the extension names no format: d4r writes {WRITTEN_FORMATS}"))
+    })?;
+    let (mut picture, content) = Picture::read_with_digest(input)?;
+    let (request, mut warnings) = (format!("noise, sigma {sigma}, seed {seed}"), Vec::new());
+    picture.set_rgb(&with_noise(&picture, *sigma, *seed));
+    picture.set_mark(mark::text(&request));
+    let pieces = picture
+        .encode(&Encoding::new(format), &mut warnings)
+        .map_err(|cause| FileError::new(output, cause))?;
+    warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", output.display()));
+    Ok(Output::file(output, Some(input)).write(pieces, content, &request)?)
 }
 
 /// The picture's RGB plus unclipped white Gaussian noise. A grey picture stays grey.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::failure::{Failure, Outcome, kept};
 use crate::model::{BUILT_IN, Task, built_in_names};
+use crate::output::{Guard, Kind};
 use crate::{Device, DeviceOptions, Error, Kernels, Model, Range};
 
 #[derive(clap::Args, Debug)]
@@ -116,4 +118,20 @@ fn parse_bytes(text: &str) -> Result<usize, String> {
 pub fn parse_sigma(text: &str) -> Result<f32, String> {
     let sigma = text.parse().ok().filter(|sigma| (0.0..=255.0).contains(sigma));
     sigma.ok_or_else(|| "expected a number from 0 to 255".into())
+}
+
+#[derive(clap::Args, Debug)]
+pub struct OverwriteArg {
+    /// Also replace what d4r did not write, and redo a folder's finished pictures. Inputs and camera originals stay
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+impl OverwriteArg {
+    /// For a command with one output. The first of `inputs` is the one that the output is named after.
+    pub fn check(&self, writes: Kind, inputs: &[&Path], output: &Path) -> Outcome {
+        let guard = Guard::new(writes, self.overwrite, inputs.iter().copied());
+        let checked = guard.check(inputs.first().copied(), output);
+        checked.map(drop).map_err(|reason| Failure::Usage(kept(output, reason)))
+    }
 }

@@ -33,7 +33,7 @@ pub fn on_stop(handle: impl Fn(Signal) + Send + 'static) {
 /// Makes a stop remove the partial files first.
 pub fn clean_up_on_stop() {
     on_stop(|signal| {
-        let _no_more_writes = crate::picture::atomic::abandon_writes();
+        let _no_more_writes = crate::output::atomic::abandon_writes();
         signal.obey()
     });
 }

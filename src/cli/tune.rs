@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 
 use super::failure::{Failure, Outcome};
 use super::progress::{Progress, as_text, say};
-use super::replacing::Kind;
-use super::shared_args::{ModelArg, RangeArg};
+use super::shared_args::{ModelArg, OverwriteArg, RangeArg};
 use super::signals::{Signal, on_stop};
 use crate::denoise::Look;
 use crate::model::{BUILT_IN, Task};
-use crate::picture::{FileError, write_atomically};
+use crate::output::{Kind, Output, mark};
+use crate::picture::{FileError, Store};
 use crate::train::{self, Data, Options, Status, Tuned};
 use crate::{Device, Error, Model, Range, score};
 
@@ -37,6 +37,8 @@ pub struct Args {
     seed: u64,
     #[command(flatten)]
     range: RangeArg,
+    #[command(flatten)]
+    overwrite: OverwriteArg,
 }
 
 static STOP: OnceLock<Signal> = OnceLock::new();
@@ -54,7 +56,9 @@ pub fn run(args: &Args) -> Outcome {
     let options = Options { device: args.device, steps: args.steps as usize, seed: args.seed };
     let tuned = tune_with_progress(&start, &data, &options)?;
     let name = args.output.file_stem().unwrap_or_default().to_string_lossy();
-    write_atomically(&args.output, &[tuned.file(&name, &start, &data, &options)])?;
+    let request = format!("tune, model {}, steps {}, seed {}", start.public_name(), args.steps, args.seed);
+    let file = tuned.file([&name, &mark::text(&request)], &start, &data, &options);
+    Output::file(&args.output, None).write(vec![file], digest(&pairs), &request)?;
 
     let (Tuned { best_step, first_psnr, best_psnr, .. }, output) = (&tuned, args.output.display());
     let result = if *best_step == 0 {
@@ -89,11 +93,8 @@ fn check_output(args: &Args, start: &Model, pairs: &[score::Pair]) -> Outcome {
     }
     let pictures = pairs.iter().flat_map(|pair| [&*pair.noisy, &*pair.clean]);
     let is_file = BUILT_IN.iter().all(|(name, _)| *name != start.name());
-    let mut inputs = pictures.chain(is_file.then(|| Path::new(start.name())));
-    if inputs.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
-        return refuse("it is an input of this run; choose another OUT");
-    }
-    Kind::Model.may_replace(output)?;
+    let inputs = Vec::from_iter(pictures.chain(is_file.then(|| Path::new(start.name()))));
+    args.overwrite.check(Kind::Model, &inputs, output)?;
     if output.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Ok(());
     }
@@ -101,6 +102,11 @@ fn check_output(args: &Args, start: &Model, pairs: &[score::Pair]) -> Outcome {
     tempfile::tempfile_in(folder)
         .map_err(|error| FileError::new(output, format!("cannot write: {}", error.kind())))?;
     Ok(())
+}
+
+fn digest(pairs: &[score::Pair]) -> u64 {
+    let of = |path| std::fs::File::open(path).and_then(Store::of_file).ok()?.digest().ok();
+    pairs.iter().flat_map(|pair| [&pair.noisy, &pair.clean]).filter_map(of).fold(0, u64::wrapping_add)
 }
 
 fn read(pairs: &[score::Pair], range: Range) -> Result<Data, FileError> {

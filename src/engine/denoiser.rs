@@ -22,7 +22,7 @@ const MEBIBYTE: usize = 1 << 20;
 /// tiles, to simpler shaders and, with [`Device::Auto`] only, to another device.
 pub struct Denoiser {
     /// The caller's choice, which gives the model for each task.
-    model: Model,
+    pub(crate) model: Model,
     options: DeviceOptions,
     cache: Cache,
     /// What is left to step down to.
@@ -71,7 +71,7 @@ pub struct Report {
     pub working_bytes: usize,
 }
 
-type OnProgress<'a> = dyn FnMut(f32) -> ControlFlow<()> + 'a;
+pub type OnProgress<'a> = dyn FnMut(f32) -> ControlFlow<()> + 'a;
 
 impl Denoiser {
     /// Chooses a device and prepares the model on it. The first time on a GPU this takes seconds:

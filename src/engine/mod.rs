@@ -16,7 +16,7 @@ pub use buffer::Sample;
 #[cfg(test)]
 pub use candidate::compare_with_cpu;
 pub use candidate::test_picture;
-pub use denoiser::{Denoiser, Report};
+pub use denoiser::{Denoiser, OnProgress, Report};
 pub use job::{Runner, Sink, Source};
 pub use options::{Device, DeviceOptions, Kernels, Range, Settings, Transfer};
 pub use speed::measure_again;

@@ -2,15 +2,19 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use crate::denoise::JobError;
-use crate::picture::{FileError, Input, NewFile};
-use crate::restore::{Append, Film, restore_encoded};
+use crate::engine::{OnProgress, Sink, Source};
+use crate::output::{Guard, Kind, Output};
+use crate::picture::{FileError, Input};
+use crate::restore::{Recipe, restore};
 use crate::{Denoiser, Error, FileOptions, Settings, Summary};
 
 impl Denoiser {
-    /// Denoises a picture file into another, with its depth, alpha and metadata. The output is replaced,
-    /// and appears whole or not at all; it may not be the input. `progress` is as for
+    /// Denoises a picture file into another, with its depth, alpha and metadata. The output appears whole
+    /// or not at all. It replaces any picture but the input or a camera's original, and no other kind of
+    /// file. `progress` is as for
     /// [`denoise_with_progress`](Self::denoise_with_progress). The pixels' memory is kept for the next
     /// picture of the same size. A stack or a video goes through a frame at a time.
     ///
@@ -37,18 +41,16 @@ impl Denoiser {
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
         let (input, output) = (input.as_ref(), output.as_ref());
-        // Opening a named pipe to compare it would wait for its other end.
-        if input.is_file() && output.is_file() && same_file::is_same_file(input, output).unwrap_or(false) {
-            return Err(FileError::new(output, "it is the input, which is never written to").into());
-        }
+        let guard = Guard::new(Kind::Picture, true, []);
+        guard.check(Some(input), output).map_err(|reason| FileError::new(output, reason))?;
         options.check(Some(output))?;
         let opened = Input::of_path(input, options.max_pixels, &mut drop)
             .map_err(|cause| FileError::new(input, cause))?;
-        let mut file = NewFile::create(output, Some(input))?;
-        let mut append = |pieces: &[Vec<u8>]| Ok(file.append(pieces)?);
-        let summary = (self.restore((opened, Some(output)), settings, options, &mut progress, &mut append))
+        let mut file = Output::file(output, Some(input));
+        file.open()?;
+        let summary = (self.restore(opened, &mut file, settings, options, &mut progress))
             .map_err(|error| named(error, input))?;
-        file.finish(None)?;
+        file.finish()?;
         Ok(summary)
     }
 
@@ -74,41 +76,32 @@ impl Denoiser {
     ) -> Result<(Vec<u8>, Summary), Error> {
         options.check(None)?;
         let mut result = Vec::new();
-        let mut append = |pieces: &[Vec<u8>]| {
+        let append = |pieces: &[Vec<u8>]| {
             pieces.iter().for_each(|piece| result.extend_from_slice(piece));
             Ok(())
         };
         let summary = (Input::of_bytes(file, options.max_pixels).map_err(JobError::from))
-            .and_then(|input| self.restore((input, None), settings, options, &mut progress, &mut append))
+            .and_then(|input| {
+                self.restore(input, &mut Output::pipe(append, None), settings, options, &mut progress)
+            })
             .map_err(|error| named(error, Path::new("the picture")))?;
         Ok((result, summary))
     }
 
     fn restore(
         &mut self,
-        (input, output): (Input, Option<&Path>),
+        input: Input,
+        output: &mut Output,
         settings: &Settings,
         options: &FileOptions,
-        progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
-        append: &mut Append,
+        progress: &mut OnProgress,
     ) -> Result<Summary, JobError> {
-        match input {
-            Input::Picture(bytes) => {
-                let (pieces, summary) = restore_encoded(
-                    (bytes, output),
-                    settings,
-                    options,
-                    &mut |_, _| (),
-                    self.runner(progress),
-                )?;
-                Ok(append(&pieces).map(|()| summary)?)
-            }
-            Input::Frames(frames) => {
-                let film = Film::open((frames, output), settings, options, &mut |_, _| (), append)?;
-                film.work(&mut self.runner(&mut |share| progress(film.progress(share))));
-                film.finish()
-            }
-        }
+        let recipe = Recipe::new(&self.model, settings, options, false);
+        let denoiser = Mutex::new(self);
+        let run = |source: &dyn Source, sink: &mut dyn Sink, progress: &mut OnProgress| {
+            denoiser.lock().unwrap_or_else(PoisonError::into_inner).run(source, sink, progress).map(drop)
+        };
+        restore(input, output, &recipe, &mut |_| 1, run, progress)
     }
 }
 

@@ -136,14 +136,46 @@ impl Model {
         own.ok().filter(|own| own.serves(task, is_x_trans)).map_or_else(|| Self::built_in(task.name()), Ok)
     }
 
+    /// The weights that a job of this task may use. A RAW file takes a model of its own first.
+    pub(crate) fn files_for(&self, task: Task) -> impl Iterator<Item = &[u8]> {
+        let is_used = move |name: &str| {
+            [task, Task::Raw]
+                .map(Task::name)
+                .iter()
+                .any(|task| name == *task || name == format!("{task}-{}", self.name()))
+        };
+        let others = BUILT_IN.iter().filter(move |(name, _)| self.is_tier() && is_used(name));
+        others.map(|(_, file)| *file).chain([self.file_bytes()])
+    }
+
+    /// A path could tell others about the user's disk, so a file is named by its checksum.
+    pub(crate) fn public_name(&self) -> String {
+        if self.0.is_built_in {
+            self.name().into()
+        } else {
+            format!("CRC-32 {:08x}", crc32fast::hash(self.file_bytes()))
+        }
+    }
+
+    fn is_tier(&self) -> bool {
+        self.0.is_built_in && self.task() == Task::Denoise
+    }
+
+    /// The model that a tier borrows for `task`, if it has none of its own.
+    pub(crate) fn stand_in_for(&self, task: Task) -> Option<&'static str> {
+        let own = format!("{}-{}", task.name(), self.name());
+        let borrows =
+            self.is_tier() && task != Task::Denoise && BUILT_IN.iter().all(|(name, _)| *name != own);
+        (borrows && self.name() != "photo").then(|| task.name())
+    }
+
     fn serves(&self, task: Task, is_x_trans: bool) -> bool {
         self.task() == task && !(is_x_trans && self.notes().get("sensors").is_some_and(|it| it == "bayer"))
     }
 
     /// Whether [`for_task`](Self::for_task) has a model to give.
     pub(crate) fn check_task(&self, wanted: Task) -> Result<(), Error> {
-        let is_tier = self.0.is_built_in && self.task() == Task::Denoise;
-        if is_tier || self.task() == wanted {
+        if self.is_tier() || self.task() == wanted {
             return Ok(());
         }
         let cause =

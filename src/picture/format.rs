@@ -10,9 +10,14 @@ pub const READ_FORMATS: &str =
     "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M, HEIC, AVIF, JPEG XL and camera RAW";
 pub const WRITTEN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M and DNG";
 
-const RAW_EXTENSIONS: [&str; 25] = [
+pub const RAW_EXTENSIONS: [&str; 25] = [
     "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "iiq", "kdc", "mef", "mos", "mrw", "nef",
     "nrw", "orf", "pef", "raf", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+];
+/// What cameras, editors, map programs and file managers keep beside pictures.
+const SIDECAR_EXTENSIONS: [&str; 16] = [
+    "aae", "csv", "db", "dop", "ini", "jgw", "json", "md", "pgw", "pp3", "prj", "tfw", "thm", "txt", "xml",
+    "xmp",
 ];
 /// Pictures that a folder run must report rather than pass over.
 const UNSUPPORTED_EXTENSIONS: [&str; 2] = ["fz", "gif"];
@@ -224,6 +229,10 @@ fn extension(path: &Path) -> String {
 
 pub fn has_raw_extension(path: &Path) -> bool {
     RAW_EXTENSIONS.contains(&extension(path).as_str())
+}
+
+pub fn has_sidecar_extension(path: &Path) -> bool {
+    SIDECAR_EXTENSIONS.contains(&extension(path).as_str())
 }
 
 pub fn has_unsupported_extension(path: &Path) -> bool {

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use rayon::prelude::*;
 
+use super::metadata::Geometry;
 use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, View};
 
 /// A rectangle of pixels. Parses from `WxH+X+Y`.
@@ -132,8 +133,7 @@ impl Picture {
         let Raster { layout, bytes, .. } = self.view().part(area).copy(depth)?;
         let mut part = self.with_samples(layout, bytes);
         if part.size() != self.size() {
-            part.metadata.set_size(part.size());
-            part.metadata.lose_trailer();
+            part.metadata.follow(&Geometry::crop(self.size(), area));
             part.metadata.reshape_channels(|plane| plane.part(area).copy(plane.layout.depth))?;
         }
         Ok(part)
@@ -152,13 +152,7 @@ impl Picture {
         let area = orientation.stored(Crop::within(crop, shown_size)?, size);
         let layout = Layout { width: area.size[0], height: area.size[1], depth, ..self.layout };
         let mut blank = self.with_samples(layout, Buffer::zeroed(layout.bytes())?);
-        if size != self.size() {
-            blank.metadata.enlarge(self.size(), size);
-        }
-        if area.size != size {
-            blank.metadata.set_size(area.size);
-            blank.metadata.lose_trailer();
-        }
+        blank.metadata.follow(&Geometry { from: self.size(), whole: size, area });
         blank.metadata.reshape_channels(|plane| nearest(plane, size, area))?;
         Ok((size, area, blank))
     }

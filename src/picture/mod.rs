@@ -1,7 +1,5 @@
 //! Pixels, codecs, metadata and transfer curves.
 
-mod access;
-pub mod atomic;
 mod buffer;
 mod codec;
 mod conform;
@@ -26,19 +24,22 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use atomic::{NewFile, write_atomically};
 #[cfg(feature = "png")]
 pub use codec::deflate::compress;
+pub use codec::mark::MARK_PREFIX;
 pub use depth::Depth;
 pub use error::PictureError;
 pub use file::{converted_format, read_file};
-pub use format::{Format, WRITTEN_FORMATS, has_raw_extension, has_unsupported_extension, is_picture_file};
+pub use format::{
+    Format, RAW_EXTENSIONS, WRITTEN_FORMATS, has_raw_extension, has_sidecar_extension,
+    has_unsupported_extension, is_picture_file,
+};
 pub use frames::{Frame, Frames, Input, read_pipe};
 pub use geometry::{Crop, Orientation};
 pub use raster::{Raster, View, ViewMut};
 pub use read::{DEFAULT_MAX_PIXELS, check_size};
 pub use scale::Scale;
-pub use sensor_data::{Images, holds_mosaic, is_raw};
+pub use sensor_data::{Images, is_raw};
 pub use store::Store;
 pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
@@ -182,6 +183,10 @@ impl Picture {
     pub fn display_profile(&self) -> Option<Vec<u8>> {
         let icc = self.metadata.icc.as_ref().filter(|_| !self.layout.grey)?;
         if self.linear { metadata::with_srgb_curve(icc) } else { Some(icc.clone()) }
+    }
+
+    pub fn set_mark(&mut self, mark: String) {
+        self.metadata.mark = Some(mark);
     }
 
     /// The format that the picture was read from.

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::{
-    Buffer, FileError, Format, Layout, Metadata, Origin, Picture, PictureError, Raster, codec, read_file,
+    Buffer, FileError, Format, Layout, Metadata, Origin, Picture, PictureError, Raster, Store, codec,
+    read_file,
 };
 
 pub const DEFAULT_MAX_PIXELS: u64 = 500_000_000;
@@ -20,9 +21,17 @@ pub type Admit<'a> = dyn FnMut(Format, &Layout) -> Result<(), PictureError> + 'a
 impl Picture {
     /// Reads a file, whose content decides its format.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        read_file(path, DEFAULT_MAX_PIXELS)
-            .and_then(|bytes| Self::decode(&bytes, DEFAULT_MAX_PIXELS, &mut |_, _| Ok(())))
-            .map_err(|cause| FileError::new(path, cause))
+        Self::read_with_digest(path).map(|(picture, _)| picture)
+    }
+
+    pub fn read_with_digest(path: &Path) -> Result<(Self, u64), FileError> {
+        let decode = |bytes: Vec<u8>| {
+            Ok((
+                Self::decode(&bytes, DEFAULT_MAX_PIXELS, &mut |_, _| Ok(()))?,
+                Store::from(&*bytes).digest()?,
+            ))
+        };
+        read_file(path, DEFAULT_MAX_PIXELS).and_then(decode).map_err(|cause| FileError::new(path, cause))
     }
 
     pub fn decode(bytes: &[u8], max_pixels: u64, admit: &mut Admit) -> Result<Self, PictureError> {
@@ -46,6 +55,7 @@ impl Picture {
                 Metadata::default(),
             ))
         })?;
+        codec::mark::forget(&mut picture.metadata);
         picture.linear = picture.metadata.says_linear().unwrap_or(picture.layout.depth.is_float());
         Ok(picture)
     }

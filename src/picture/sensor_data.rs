@@ -1,8 +1,5 @@
 //! Tells a camera's RAW file from a picture.
 
-use std::fs::File;
-use std::path::Path;
-
 use super::metadata::directory::{Chain, Directory, tag};
 use super::{Format, PictureError, Store};
 
@@ -11,11 +8,10 @@ const LONGEST_CHAIN: usize = 16;
 
 /// By its content. Many RAW files are TIFFs whose first page is a preview.
 pub fn is_raw(file: &Store) -> bool {
-    let start = file.get(0, file.length().min(16)).unwrap_or_default();
     let is_preview_of_more = |first: &Directory| {
         first.has(tag::SUB_IMAGES) && (!first.is_page() || first.has(tag::MAKE) && !first.has(tag::WIDTH))
     };
-    match Format::of_content(&start) {
+    match Format::of_content(&file.start()) {
         Ok(Format::Tiff) => {
             let images = Images::of(file).directories;
             images.first().is_some_and(is_preview_of_more)
@@ -23,13 +19,6 @@ pub fn is_raw(file: &Store) -> bool {
         }
         other => other == Err(PictureError::Raw),
     }
-}
-
-/// Whether a file that is laid out like a TIFF holds a camera's mosaic, as no DNG that d4r writes does.
-pub fn holds_mosaic(path: &Path) -> bool {
-    let is_mosaic = |image: &Directory| image.number(tag::PHOTOMETRIC) == Some(tag::MOSAIC);
-    let file = File::open(path).and_then(Store::of_file);
-    file.is_ok_and(|file| Images::of(&file).directories.iter().any(is_mosaic))
 }
 
 /// The pictures of a RAW file that is laid out like a TIFF.

@@ -23,6 +23,7 @@ pub enum Warning {
         format: Format,
         depth: Depth,
     },
+    PlanesElsewhere,
     /// Names the one part of the file that was denoised.
     OnlyDenoised(String),
     NotKept {
@@ -55,6 +56,9 @@ impl fmt::Display for Warning {
             Self::Clipped { format, depth } => {
                 write!(f, "values above 1 or below 0 are clipped to fit {} {}", depth.name(), format.name())
             }
+            Self::PlanesElsewhere => f.write_str(
+                "its OME-XML names planes in other files: take their whole folder, so that the names lead to results",
+            ),
             Self::OnlyDenoised(part) => {
                 write!(f, "only {part} is taken for the picture; the rest keeps its noise")
             }

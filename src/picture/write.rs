@@ -1,10 +1,8 @@
 //! From a picture to a file's bytes, with a warning for all that the file cannot hold.
 
 use std::ops::Range;
-use std::path::Path;
 
-use super::format::WRITTEN_FORMATS;
-use super::{Depth, FileError, Format, Layout, NewFile, Picture, PictureError, Warning, codec};
+use super::{Depth, Format, Layout, Picture, PictureError, Warning, codec};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding {
@@ -103,24 +101,6 @@ impl Encoding {
 }
 
 impl Picture {
-    /// Writes the format that the extension names. The file appears whole or not at all, and is as private
-    /// as its `source`.
-    pub fn write(self, path: &Path, source: &Path) -> Result<(), FileError> {
-        let format = Format::of_path(path).ok_or_else(|| {
-            FileError::new(path, format!("the extension names no format: d4r writes {WRITTEN_FORMATS}"))
-        })?;
-        let mut warnings = Vec::new();
-        let pieces = self
-            .encode(&Encoding::new(format), &mut warnings)
-            .map_err(|cause| FileError::new(path, cause))?;
-        for warning in warnings {
-            tracing::warn!("{}: {warning}", path.display());
-        }
-        let mut file = NewFile::create(path, Some(source))?;
-        file.append(&pieces)?;
-        file.finish(None)
-    }
-
     /// The file, in pieces to be joined.
     pub fn encode(
         self,
@@ -165,6 +145,7 @@ impl Picture {
         let pieces = codec::encode(&mut self, encoding, cursor)?;
         cursor.index += 1;
         cursor.offset += pieces.iter().map(Vec::len).sum::<usize>();
+        warnings.extend(self.metadata.has_planes_elsewhere.then_some(Warning::PlanesElsewhere));
         let lost = self.metadata.into_left_over();
         if !lost.is_empty() {
             warnings.push(Warning::NotKept { format, lost });

@@ -114,6 +114,7 @@ pub fn picture(
     }
 
     let mut metadata = metadata(shot, is_wide);
+    metadata.follow(&shot.geometry(area));
     metadata.set_size(area.size);
     let primaries = if is_wide { CICP_BT2020 } else { CICP_BT709 };
     let space = Space::Coded { primaries, transfer: if depth.is_float() { CICP_LINEAR } else { CICP_SRGB } };

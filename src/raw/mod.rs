@@ -20,6 +20,7 @@ mod tags;
 use crate::denoise::{JobError, Summary};
 use crate::engine::{Runner, Sink, Source};
 use crate::model::Task;
+use crate::picture::metadata::{Geometry, Metadata};
 use crate::picture::{Crop, Depth, Encoding, Format, Picture, PictureError, Raster, View, Warning};
 use crate::{Error, Settings};
 use colour::Colour;
@@ -76,6 +77,11 @@ pub fn to_dng(
     let (restored, mut summary) = shot.restore(area, &exposure, settings, &mut run)?;
     drop(run);
     let preview = develop::preview(&shot, restored.part(shown), &exposure)?;
+    if settings.crop.is_some() {
+        let geometry = shot.geometry(shown);
+        let lost = Metadata::follow_directory(&mut shot.tags.main, &geometry);
+        shot.lost.extend(lost.iter().filter(|_| !encoding.strip).map(ToString::to_string));
+    }
     let pieces =
         dng::write(&mut shot, restored.part(area), preview, settings.crop.is_some(), encoding.strip)?;
     summary.size = shot.tags.orientation().swap(shown.size);
@@ -112,6 +118,12 @@ impl Shot {
         let (orientation, Crop { origin, size }) = (self.tags.orientation(), self.frame);
         let part = orientation.stored(Crop::within(shown, orientation.swap(size))?, size);
         Ok(Crop { origin: [0, 1].map(|axis| origin[axis] + part.origin[axis]), ..part })
+    }
+
+    /// From the frame to an `area` of the active area.
+    fn geometry(&self, area: Crop) -> Geometry {
+        let origin = [0, 1].map(|axis| area.origin[axis] - self.frame.origin[axis]);
+        Geometry::crop(self.frame.size, Crop { origin, ..area })
     }
 
     fn restore(

@@ -33,7 +33,6 @@ pub const CAMERA_SERIAL_NUMBER: u16 = 50735;
 pub const LENS_INFO: u16 = 50736;
 pub const CHROMA_BLUR_RADIUS: u16 = 50737;
 pub const ANTI_ALIAS_STRENGTH: u16 = 50738;
-pub const PRIVATE_DATA: u16 = 50740;
 pub const MAKER_NOTE_SAFETY: u16 = 50741;
 pub const ILLUMINANTS: [u16; 2] = [50778, 50779];
 pub const BEST_QUALITY_SCALE: u16 = 50780;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{restore_frame, result_size};
+use super::{Recipe, restore_frame, result_size};
+use crate::Error;
 use crate::denoise::{JobError, Look, Summary};
 use crate::engine::{Runner, Sink, Source};
 use crate::model::Task;
 use crate::picture::{
     DEFAULT_MAX_PIXELS, Depth, Encoding, FileError, Format, Layout, Picture, PictureError, WRITTEN_FORMATS,
 };
-use crate::{Error, Settings};
 
 /// How a file is read and its result written. Start from the default and set fields.
 ///
@@ -74,19 +74,18 @@ impl FileOptions {
 
 /// What is to be done with each picture of one input.
 pub(super) struct Plan<'a> {
-    pub settings: &'a Settings,
-    pub options: &'a FileOptions,
+    pub recipe: &'a Recipe,
     /// Only names a format.
     pub output: Option<&'a Path>,
 }
 
 impl Plan<'_> {
     pub fn encoding(&self, input: Format, layout: &Layout) -> Encoding {
-        self.options.encoding(self.output, input.for_output(layout))
+        self.recipe.file.encoding(self.output, input.for_output(layout))
     }
 
     fn checked_size(&self, encoding: &Encoding, shown: [usize; 2]) -> Result<[usize; 2], PictureError> {
-        let size = result_size(shown, self.settings, self.options.max_pixels)?;
+        let size = result_size(shown, &self.recipe.settings, self.recipe.file.max_pixels)?;
         encoding.check_size(size).map(|()| size)
     }
 
@@ -113,28 +112,29 @@ impl Plan<'_> {
     ) -> Result<(Picture, Summary), JobError> {
         self.checked_size(encoding, picture.shown_size())?;
         let own = picture.layout().depth;
-        let is_conversion = !self.settings.changes_pixels() && self.settings.upscale.is_none();
+        let is_conversion = !self.recipe.settings.changes_pixels() && self.recipe.settings.upscale.is_none();
         let depth = if is_conversion { own } else { working_depth(encoding, own)? };
-        restore_frame(picture, depth, look, self.settings, run)
+        let (mut result, summary) = restore_frame(picture, depth, look, &self.recipe.settings, run)?;
+        result.set_mark(self.recipe.mark());
+        Ok((result, summary))
     }
 }
 
-/// Gives the result's file in pieces to be joined, and writes nothing: `output` only names a format.
+/// Gives the result's file in pieces to be joined.
 /// `admit` is told the task and how many bytes of pixels are about to be allocated, and may wait.
 /// `run` is dropped before encoding, so that its device can close meanwhile.
-pub fn restore_encoded(
-    (input, output): (impl AsRef<[u8]>, Option<&Path>),
-    settings: &Settings,
-    options: &FileOptions,
+pub(super) fn restore_encoded(
+    input: impl AsRef<[u8]>,
+    plan: &Plan,
     admit: &mut dyn FnMut(Task, usize),
     mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    let Recipe { settings, file: options, .. } = plan.recipe;
     #[cfg(feature = "raw")]
     if crate::picture::is_raw(&input.as_ref().into()) {
-        let encoding = options.encoding(output, Format::Dng);
-        return super::raw_file::restore(input, &encoding, settings, options.max_pixels, admit, run);
+        let encoding = options.encoding(plan.output, Format::Dng);
+        return super::raw_file::restore(input, &encoding, plan.recipe, admit, run);
     }
-    let plan = Plan { settings, options, output };
     let picture = Picture::decode(input.as_ref(), options.max_pixels, &mut |format, layout| {
         plan.bytes_needed(format, layout).map(|bytes| admit(settings.task(), bytes))
     })?;

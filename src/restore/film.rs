@@ -1,14 +1,15 @@
 //! The way of a stack or a stream through a job. Any number of threads each take the next frame, restore it,
 //! and wait for its turn to be written. So the order holds, and memory does not grow with the length.
 
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::file::{FileOptions, Plan};
+use super::Recipe;
+use super::file::Plan;
 use crate::denoise::{JobError, Look, Summary};
 use crate::engine::Runner;
 use crate::model::Task;
+use crate::output::Output;
 use crate::picture::metadata::Lost;
 use crate::picture::{
     Depth, Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning,
@@ -20,17 +21,14 @@ const MEASURED_FRAMES: usize = 32;
 /// Each frame may give its own.
 const MOST_WARNINGS: usize = 20;
 
-/// Takes the next pieces of the output file.
-pub type Append<'a> = dyn FnMut(&[Vec<u8>]) -> Result<(), Error> + Send + 'a;
-
-pub struct Film<'a, 'input> {
+pub struct Film<'a, 'input, 'files> {
     frames: Frames<'input>,
     plan: Plan<'a>,
     encoding: Encoding,
     /// One for all frames that are of the first one's kind, so that their levels stay comparable.
     look: (Kind, Look),
     reading: Mutex<Reading>,
-    writing: Mutex<Writing<'a>>,
+    writing: Mutex<Writing<'a, 'files>>,
     written: Condvar,
     /// Frames, for those who must not wait for a slow write.
     done: AtomicUsize,
@@ -58,8 +56,8 @@ struct Reading {
     first: Option<Picture>,
 }
 
-struct Writing<'a> {
-    append: &'a mut Append<'a>,
+struct Writing<'a, 'files> {
+    output: &'a mut Output<'files>,
     cursor: FrameCursor,
     /// Of the frames so far, or the first failure.
     outcome: Result<Option<Summary>, JobError>,
@@ -76,17 +74,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<'a, 'input> Film<'a, 'input> {
-    /// Reads the first frame, and measures the range. `output` only names a format. `admit` is told the task
-    /// and the bytes of one frame's pixels, before any are allocated.
+impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
+    /// Reads the first frame, and measures the range. `admit` is told the task and the bytes of one frame's
+    /// pixels, before any are allocated.
     pub fn open(
-        (frames, output): (Frames<'input>, Option<&'a Path>),
-        settings: &'a Settings,
-        options: &'a FileOptions,
+        frames: Frames<'input>,
+        plan: Plan<'a>,
         admit: &mut dyn FnMut(Task, usize),
-        append: &'a mut Append<'a>,
+        output: &'a mut Output<'files>,
     ) -> Result<Self, JobError> {
-        let plan = Plan { settings, options, output };
+        let Recipe { settings, file: options, .. } = plan.recipe;
         let first = frames.take(0)?.ok_or(PictureError::NoFrames)?;
         let mut first = frames.decode(first, options.max_pixels, &mut |format, layout| {
             plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
@@ -114,12 +111,13 @@ impl<'a, 'input> Film<'a, 'input> {
             _ if first.format() == Format::Y4m => Look::of(&first, Range::Full)?,
             _ => Look::of(&first, settings.range)?,
         };
+        output.origin.content = frames.digest()?;
         Ok(Self {
             encoding: plan.encoding(first.format(), &first.layout()),
             plan,
             look: (kind, look),
             reading: Reading { next: Some(0), first: Some(first) }.into(),
-            writing: Writing { append, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
+            writing: Writing { output, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
                 .into(),
             written: Condvar::new(),
             done: AtomicUsize::new(0),
@@ -138,8 +136,8 @@ impl<'a, 'input> Film<'a, 'input> {
         let _others = WakeOnPanic(&self.writing, &self.written);
         while let Some((number, picture)) = self.take() {
             let restored = picture.map_err(JobError::from).and_then(|picture| {
-                let look =
-                    Some(&self.look.1).filter(|_| Kind::of(&picture, self.plan.settings) == self.look.0);
+                let look = Some(&self.look.1)
+                    .filter(|_| Kind::of(&picture, &self.plan.recipe.settings) == self.look.0);
                 let (picture, mut summary) = self.plan.restore(picture, &self.encoding, look, run)?;
                 Ok((self.ready(picture, number, &mut summary)?, summary))
             });
@@ -184,7 +182,7 @@ impl<'a, 'input> Film<'a, 'input> {
         };
         Some((
             number,
-            frame.and_then(|frame| self.frames.decode(frame, self.plan.options.max_pixels, &mut admit)),
+            frame.and_then(|frame| self.frames.decode(frame, self.plan.recipe.file.max_pixels, &mut admit)),
         ))
     }
 
@@ -218,9 +216,9 @@ impl<'a, 'input> Film<'a, 'input> {
                 pieces
             }
         };
-        (writing.append)(&pieces)?;
+        writing.output.append(pieces).map_err(Error::from)?;
         for piece in self.frames.stretch(std::mem::take(&mut writing.cursor.rest)) {
-            (writing.append)(&[piece?])?;
+            writing.output.append(vec![piece?]).map_err(Error::from)?;
         }
         match &mut writing.outcome {
             Ok(Some(whole)) => {
@@ -237,7 +235,11 @@ impl<'a, 'input> Film<'a, 'input> {
 
     /// When all threads' work has returned. The size is the first frame's, and `removed` the mean of all.
     pub fn finish(self) -> Result<Summary, JobError> {
-        let outcome = self.writing.into_inner().unwrap_or_else(PoisonError::into_inner).outcome;
+        let Writing { outcome, output, .. } =
+            self.writing.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if self.frames.count().is_none() {
+            output.origin.content = self.frames.digest()?;
+        }
         let (mut summary, stray) = (outcome?.ok_or(PictureError::NoFrames)?, self.frames.stray_bytes());
         let lost = Warning::NotKept { format: self.encoding.format, lost: vec![Lost::Trailer(stray)] };
         summary.warnings.extend((stray > 0).then(|| lost.to_string()));
@@ -246,9 +248,9 @@ impl<'a, 'input> Film<'a, 'input> {
 }
 
 /// A frame that is never written would leave those after it waiting.
-struct WakeOnPanic<'f, 'a>(&'f Mutex<Writing<'a>>, &'f Condvar);
+struct WakeOnPanic<'f, 'a, 'files>(&'f Mutex<Writing<'a, 'files>>, &'f Condvar);
 
-impl Drop for WakeOnPanic<'_, '_> {
+impl Drop for WakeOnPanic<'_, '_, '_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             lock(self.0).outcome = Err(Error::Cancelled.into());

@@ -5,9 +5,12 @@ mod file;
 mod film;
 #[cfg(feature = "raw")]
 mod raw_file;
+mod recipe;
+mod route;
 
-pub use file::{FileOptions, restore_encoded};
-pub use film::{Append, Film};
+pub use file::FileOptions;
+pub use recipe::Recipe;
+pub use route::{Need, restore};
 
 use crate::Settings;
 use crate::denoise::{JobError, Look, Summary, denoise};

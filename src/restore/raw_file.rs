@@ -1,23 +1,28 @@
 //! A RAW file's way: to a DNG, or developed and perhaps upscaled.
 
-use super::{restore_picture, result_size};
+use super::{Recipe, restore_picture, result_size};
 use crate::denoise::{JobError, Summary};
 use crate::engine::{Sink, Source};
 use crate::model::Task;
 use crate::picture::{Depth, Encoding, Format, PictureError};
 use crate::{Error, Settings, raw};
 
-/// As [`restore_encoded`](super::restore_encoded).
+/// As [`restore_encoded`](super::file::restore_encoded).
 pub fn restore(
     input: impl AsRef<[u8]>,
     encoding: &Encoding,
-    settings: &Settings,
-    max_pixels: u64,
+    recipe: &Recipe,
     admit: &mut dyn FnMut(Task, usize),
     mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
 ) -> Result<(Vec<Vec<u8>>, Summary), JobError> {
+    let (settings, max_pixels) = (&recipe.settings, recipe.file.max_pixels);
     match (encoding.format, settings.upscale) {
-        (Format::Dng, None) => return raw::to_dng(input, encoding, settings, max_pixels, admit, run),
+        (Format::Dng, None) => {
+            let (mut pieces, summary) = raw::to_dng(input, encoding, settings, max_pixels, admit, run)?;
+            // As in any TIFF, no reader looks past the last byte that a tag points to.
+            pieces.push(recipe.mark().into());
+            return Ok((pieces, summary));
+        }
         (Format::Dng, Some(_)) => {
             return Err(
                 PictureError::unsupported("upscaling to DNG", "name another format, such as TIFF").into()
@@ -45,5 +50,6 @@ pub fn restore(
         summary.warnings.splice(..0, warnings);
     }
     drop(run);
+    picture.set_mark(recipe.mark());
     super::file::encode(picture, written, summary)
 }

@@ -199,7 +199,7 @@ impl HeldOut<'_> {
 
 impl Tuned {
     /// The model's file, with its origin. Of the starting model's notes only the licence still holds.
-    pub fn file(&self, name: &str, start: &Model, data: &Data, options: &Options) -> Vec<u8> {
+    pub fn file(&self, [name, mark]: [&str; 2], start: &Model, data: &Data, options: &Options) -> Vec<u8> {
         let Self { model, best_step, first_psnr, best_psnr, .. } = self;
         // A whole path could tell others about the user's disk.
         let start_name = Path::new(start.name()).file_name().unwrap_or_default().to_string_lossy();
@@ -210,6 +210,7 @@ impl Tuned {
         notes.extend(
             [
                 ("name", name.to_owned()),
+                ("mark", mark.to_owned()),
                 ("tuned_from", format!("{start_name} (CRC-32 {:08x})", crc32fast::hash(start.file_bytes()))),
                 (
                     "training",

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use d4r::{Channels, Crop, Error, FileOptions, Format, Pixels, Range, Settings, Transfer};
 
 use crate::library::open;
+use crate::mark::unmarked;
 
 fn go_on(_: f32) -> ControlFlow<()> {
     ControlFlow::Continue(())
@@ -41,7 +42,7 @@ fn files_and_bytes_come_back_with_their_metadata() {
     options.format = Some(Format::WebP);
     let file = std::fs::read(input(name)).unwrap();
     let (webp, summary) = denoiser.denoise_encoded(&file, &Settings::default(), &options, go_on).unwrap();
-    assert!(webp == from_command_line(name, "--format webp"));
+    assert!(unmarked(&webp) == unmarked(&from_command_line(name, "--format webp")));
     assert!(summary.warnings.concat().contains("IPTC"), "{summary:?}");
 }
 

@@ -3,4 +3,6 @@
 mod buffers;
 mod commands;
 mod library;
+#[path = "../support/mark.rs"]
+mod mark;
 mod model_file;

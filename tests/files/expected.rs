@@ -5,6 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::mark::unmarked;
 use crate::metadata::{assert_tags, exif, gps, iptc, xmp};
 use crate::pixels::{Pixels, SUN, scene, to_display};
 use crate::sandbox::{D4R, Run, Sandbox, input};
@@ -355,7 +356,7 @@ rows! {
     #[ignore = "needs ExifTool"]
     variants_1_bit: "variants/grey1.png" => |case| case.keeps(&[json!({"BitDepth": 1})]).stays_bilevel();
     variants_10_bits: "variants/grey10.pgm" => |case| {
-        assert!(case.sandbox.bytes(&case.output).starts_with(b"P5\n# test comment\n48 32\n1023\n"));
+        assert!(unmarked(&case.sandbox.bytes(&case.output)).starts_with(b"P5\n# test comment\n48 32\n1023\n"));
         case.usual()
     };
     variants_plain: "variants/plain.ppm" => Case::usual;

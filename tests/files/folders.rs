@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::mark::unmarked;
 use crate::sandbox::{Run, Sandbox, input};
 
 fn count(run: &Run, status: &str) -> usize {
@@ -47,12 +48,12 @@ fn json_has_one_line_for_each_file() {
 #[test]
 fn finished_outputs_are_skipped_unless_overwritten() {
     let sandbox = Sandbox::with_pictures(3);
-    sandbox.put("out/01.png", "finished");
+    sandbox.denoise("in/01.png out/").ends(0, &[]);
     let run = sandbox.denoise("in out --json").ends(0, &["skipped 1 finished picture", "--overwrite"]);
     assert_eq!((count(&run, "done"), count(&run, "skipped")), (2, 1));
-    assert_eq!(sandbox.bytes("out/01.png"), b"finished");
-    assert_eq!(sandbox.denoise("in out --overwrite --quiet").ends(0, &[]).stderr, "");
-    assert!(sandbox.bytes("out/01.png") == sandbox.bytes("out/00.png"));
+    let run = sandbox.denoise("in out --overwrite --quiet --json").ends(0, &[]);
+    assert_eq!((count(&run, "done"), &*run.stderr), (3, ""));
+    assert!(unmarked(&sandbox.bytes("out/01.png")) == unmarked(&sandbox.bytes("out/00.png")));
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn quantisation_steps(file: &[u8]) -> Vec<u8> {
 fn jpeg_is_no_coarser_than_its_input() {
     let sandbox = Sandbox::new();
     let steps = |line: &str| {
-        sandbox.denoise(line).ends(0, &[]);
+        sandbox.denoise(&format!("{line} --overwrite")).ends(0, &[]);
         quantisation_steps(&sandbox.bytes(line.split(' ').nth(1).unwrap()))
     };
     let (fine, usual) = (steps("@png/rgb8.png 98.jpg --quality 98"), steps("@png/rgb8.png 95.jpg"));

@@ -27,7 +27,7 @@ fn assert_resumes(sandbox: &Sandbox) {
 
 /// Sends a signal once the first picture is out, and gives the one that the run died of.
 fn interrupt(sandbox: &Sandbox, signal: &str) -> Option<i32> {
-    let mut command = sandbox.command(D4R, "denoise in out --device cpu --threads 1");
+    let mut command = sandbox.command(D4R, &format!("denoise in out {FAST} --threads 1"));
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     while sandbox.files("out").len() == hidden(sandbox).len() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(1));
@@ -38,7 +38,7 @@ fn interrupt(sandbox: &Sandbox, signal: &str) -> Option<i32> {
 
 #[test]
 fn a_killed_run_resumes() {
-    let sandbox = Sandbox::with_pictures(60);
+    let sandbox = Sandbox::with_pictures(200);
     assert_eq!(interrupt(&sandbox, "KILL"), Some(9));
     assert_resumes(&sandbox);
 }
@@ -46,7 +46,7 @@ fn a_killed_run_resumes() {
 #[test]
 fn a_stop_leaves_only_pictures_and_is_died_of() {
     for (name, number) in [("INT", 2), ("TERM", 15)] {
-        let sandbox = Sandbox::with_pictures(60);
+        let sandbox = Sandbox::with_pictures(200);
         assert_eq!(interrupt(&sandbox, name), Some(number));
         assert!(hidden(&sandbox).is_empty());
         assert_resumes(&sandbox);

@@ -7,7 +7,7 @@ use crate::pixels::Pixels;
 use crate::sandbox::{Sandbox, input};
 
 fn report(sandbox: &Sandbox, line: &str) -> Value {
-    sandbox.denoise(&format!("{line} --json")).ends(0, &[]).json_lines().remove(0)
+    sandbox.denoise(&format!("{line} --json --overwrite")).ends(0, &[]).json_lines().remove(0)
 }
 
 #[track_caller]

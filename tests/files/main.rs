@@ -8,15 +8,20 @@ mod damage;
 mod expected;
 mod folders;
 mod formats;
+mod geometry;
 #[cfg(unix)]
 mod interruptions;
 mod layers;
 mod levels;
+#[path = "../support/mark.rs"]
+mod mark;
 mod metadata;
+mod mistakes;
 mod phones;
 mod pixels;
 mod properties;
 mod raw;
+mod replacing;
 #[cfg(unix)]
 mod runs;
 mod sandbox;

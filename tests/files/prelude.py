@@ -13,7 +13,7 @@ def at(name):
 def d4r(line, status=0, command="denoise"):
     words = [at(word[1:]) if word.startswith("@") else word for word in line.split()]
     run = subprocess.run(
-        [os.environ["D4R"], command, *words, "--device=cpu", "--model=fast", "--quiet"],
+        [os.environ["D4R"], command, *words, "--device=cpu", "--model=fast", "--quiet", "--overwrite"],
         capture_output=True,
         text=True,
     )

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::mark::unmarked;
 use crate::sandbox::Sandbox;
 
 fn config(cases: u32) -> Config {
@@ -53,7 +54,7 @@ proptest! {
         let between = sandbox.result(&format!("in.pam a.{format} --strength 0"));
         prop_assert!(format == "exr" || between == sandbox.pixels("in.pam"));
         sandbox.denoise(&format!("a.{format} b.pam --strength 0 --depth {}", if wide { 16 } else { 8 })).ends(0, &[]);
-        prop_assert!(sandbox.bytes("b.pam") == sandbox.bytes("in.pam"));
+        prop_assert!(unmarked(&sandbox.bytes("b.pam")) == sandbox.bytes("in.pam"));
     }
 }
 

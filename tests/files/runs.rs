@@ -7,29 +7,6 @@ use std::time::{Duration, SystemTime};
 use crate::sandbox::{FAST, Sandbox};
 
 #[test]
-fn no_command_replaces_a_file_of_another_kind() {
-    let sandbox = Sandbox::with_pictures(1);
-    sandbox.copy("variants/tiny.jpg", "holiday.jpg");
-    sandbox.copy("unusable/preview.nef", "shot.nef");
-    sandbox.copy("names/twin.png", "pairs/a.noisy.png");
-    sandbox.copy("names/twin.png", "pairs/a.clean.png");
-    sandbox.put("Makefile", "all:");
-    sandbox.put("mine.safetensors", b"\x02\0\0\0\0\0\0\0{}");
-    for (line, victim) in [
-        ("tune pairs", "holiday.jpg"),
-        ("compare in/00.png", "Makefile"),
-        ("denoise in/00.png", "Makefile"),
-        ("denoise --format png in/00.png", "mine.safetensors"),
-        ("denoise --format tiff in/00.png", "shot.nef"),
-    ] {
-        let before = sandbox.bytes(victim);
-        sandbox.d4r(&format!("{line} {victim} {FAST}")).ends(2, &[victim, "exists and is not"]);
-        assert!(sandbox.bytes(victim) == before);
-    }
-    sandbox.denoise("in/00.png holiday.jpg").ends(0, &[]);
-}
-
-#[test]
 fn a_private_input_stays_private_and_a_replaced_file_keeps_its_mode_and_owner() {
     let sandbox = Sandbox::with_pictures(2);
     let facts = |name: &str| {
@@ -38,7 +15,7 @@ fn a_private_input_stays_private_and_a_replaced_file_keeps_its_mode_and_owner() 
     sandbox.put("old.png", "old");
     sandbox.shell("chmod 600 in/00.png; chmod 444 in/01.png; chmod 664 old.png; chown 1234:1234 old.png");
     let old = facts("old.png");
-    for line in ["denoise in out", "denoise in/01.png old.png", "compare in/00.png page.html"] {
+    for line in ["denoise in out", "denoise in/01.png old.png --overwrite", "compare in/00.png page.html"] {
         sandbox.shell(&format!("umask 022; $D4R {line} {FAST}")).ends(0, &[]);
     }
     assert_eq!(["out/00.png", "page.html", "out/01.png"].map(|name| facts(name).0), [0o600, 0o600, 0o644]);
@@ -46,17 +23,14 @@ fn a_private_input_stays_private_and_a_replaced_file_keeps_its_mode_and_owner() 
 }
 
 #[test]
-fn times_are_preserved_on_request_and_an_outdated_output_is_named() {
+fn times_are_preserved_on_request() {
     let (sandbox, long_ago) =
         (Sandbox::with_pictures(2), SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30));
     let set_time = |name: &str, time| File::open(sandbox.path(name)).unwrap().set_modified(time).unwrap();
     set_time("in/00.png", long_ago);
     sandbox.denoise("in out --preserve").ends(0, &[]);
     assert_eq!(fs::metadata(sandbox.path("out/00.png")).unwrap().modified().unwrap(), long_ago);
-    assert_eq!(sandbox.denoise("in out -q").ends(0, &[]).stderr, "");
-    set_time("in/00.png", SystemTime::now());
-    let run = sandbox.denoise("in out -q --json").ends(0, &["warning: in/00.png", "older"]);
-    assert_eq!(run.json_lines().iter().filter(|line| line["warnings"][0].is_string()).count(), 1);
+    sandbox.denoise("in out --preserve").ends(0, &["skipped 2 finished"]);
 }
 
 #[test]

@@ -79,6 +79,10 @@ impl Sandbox {
         self.put(name, fs::read(input(input_name)).unwrap());
     }
 
+    pub fn copy_fault(&self, fault_name: &str, name: &str) {
+        self.put(name, fs::read(fault(fault_name)).unwrap());
+    }
+
     pub fn bytes(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }

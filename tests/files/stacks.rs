@@ -41,8 +41,8 @@ fn each_kind_of_tiff_stack_keeps_its_shape_type_and_header() {
 
         tifffile.imwrite("in.tif", np.uint16(noisy), ome=True, photometric="minisblack")
         for line, command, size in [("--crop 20x10+0+0", "denoise", (10, 20)), ("--strength 0", "upscale", (96, 128))]:
-            assert "OME" in d4r(f"in.tif out.tif {line}", command=command)
-            assert tifffile.imread("out.tif").shape == (6, *size)
+            assert d4r(f"in.tif out.tif {line}", command=command) == ""
+            assert tifffile.imread("out.tif").shape == (3, 2, *size)
         open("cut.tif", "wb").write(open("out.tif", "rb").read()[:-20000])
         assert "damaged TIFF" in d4r("cut.tif other.tif", 1) and not os.path.exists("other.tif")
 
@@ -105,7 +105,7 @@ fn fits_keeps_its_type_header_and_other_parts() {
         assert np.array_equal(np.isnan(after["SCI"].data), np.isnan(noisy)) and gain(clean[9:], noisy[9:], after["SCI"].data[9:]) > 6
         assert np.array_equal(after["ERR"].data, clean) and list(after[3].data["flux"]) == [1, 2]
         warnings, after = trip(parts, "--crop 20x10+0+0")
-        assert "coordinates" in warnings and "other parts" in warnings and "CRPIX1" not in after[0].header
+        assert "other parts" in warnings and "CRPIX1" in after[0].header
 
         counts = np.uint16(900 * scene()[1])
         assert np.abs(trip([fits.PrimaryHDU(counts)], "--depth 32 --strength 0")[1][0].data - counts).max() < 0.01

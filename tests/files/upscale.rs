@@ -4,6 +4,7 @@ use image::imageops::{FilterType, resize};
 use image::{Rgb, Rgb32FImage, RgbImage, Rgba, Rgba32FImage, RgbaImage};
 use serde_json::json;
 
+use crate::mark::unmarked;
 use crate::metadata::{assert_tags, exif};
 use crate::pixels::Pixels;
 use crate::sandbox::{D4R, FAST, Run, Sandbox, input};
@@ -129,7 +130,11 @@ fn folders_pipes_and_json_work_as_for_denoising() {
     sandbox.upscale("in/00.png").ends(0, &["00.upscaled.png"]);
     let mut command = sandbox.command(D4R, &format!("upscale - - {FAST}"));
     let piped = Run::of(command.stdin(std::fs::File::open(sandbox.path("in/00.png")).unwrap())).stdout;
-    assert!(piped == sandbox.bytes("in/00.upscaled.png") && piped == sandbox.bytes("out/00.png"));
+    assert!(
+        ["in/00.upscaled.png", "out/00.png"]
+            .iter()
+            .all(|name| unmarked(&sandbox.bytes(name)) == unmarked(&piped))
+    );
 
     let denoising = input("../../models/fast.safetensors");
     Run::of(sandbox.command(D4R, "upscale in/00.png a.png --model").arg(denoising))
@@ -238,6 +243,6 @@ fn the_print_size_stays_and_size_tags_follow() {
         let densities = json!({"XResolution": 450, "YResolution": 450, "FocalPlaneXResolution": 1501.5});
         assert_tags(&sandbox.tags(name), &[exif(), tags.clone(), densities]);
     }
-    assert_eq!(sandbox.tags("a.jpg")["ThumbnailImage"], sandbox.tags("small.jpg")["ThumbnailImage"]);
+    assert!(sandbox.tags("a.jpg")["ThumbnailImage"].is_null(), "no preview outlives the old pixels");
     assert_tags(&sandbox.tags("a.png"), &[json!({"PixelsPerUnitX": 450.0 / 0.0254})]);
 }

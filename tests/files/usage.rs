@@ -38,7 +38,7 @@ fn closed_pipes_cause_no_panic() {
 fn links_and_devices_are_written_through() {
     let sandbox = Sandbox::with_pictures(1);
     let script = "echo old > real.png; chmod 600 real.png; ln -s real.png link.png; mkfifo pipe";
-    let denoise = format!("$D4R denoise in/00.png {FAST}");
+    let denoise = format!("$D4R denoise in/00.png --overwrite {FAST}");
     let checks = "test -L link.png && test -p pipe && cmp real.png piped && ls -l real.png";
     let run =
         sandbox.shell(&format!("{script}; {denoise} pipe & cat pipe > piped; {denoise} link.png; {checks}"));
@@ -66,7 +66,7 @@ fn files_go_into_a_folder_that_exists_or_ends_in_a_slash() {
     let sandbox = Sandbox::with_pictures(3);
     let run = sandbox.denoise("in/00.png out/").ends(0, &["denoised 1 picture"]);
     assert!(!run.stderr.contains("(0.0 MP/s") && !run.stderr.contains("(0 MP/s"), "{}", run.stderr);
-    sandbox.denoise("in/00.png --quality 90 in/01.png in/02.png out").ends(0, &["skipped 1 finished"]);
+    sandbox.denoise("in/00.png --threads 2 in/01.png in/02.png out").ends(0, &["skipped 1 finished"]);
     assert_eq!(sandbox.files("out"), ["00.png", "01.png", "02.png"]);
     assert_eq!(sandbox.pixels("out/02.png"), sandbox.result("in/02.png a.png"));
 

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::process::Stdio;
 
+use crate::mark::unmarked;
 use crate::sandbox::{D4R, FAST, Sandbox, input};
 
 #[test]
@@ -16,11 +17,11 @@ fn each_frame_comes_out_before_the_next_goes_in() {
         let (frame, alone) = (sandbox.bytes(name), sandbox.denoise(&format!("{name} -")).ends(0, &[]).stdout);
         let mut command = sandbox.command(D4R, &format!("denoise - - -q {FAST}"));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        for skipped in [0, header, header] {
+        for (skipped, is_first) in [(0, true), (header, false), (header, false)] {
             child.stdin.as_mut().unwrap().write_all(&frame[skipped..]).unwrap();
-            let mut result = vec![0; alone.len() - skipped];
+            let mut result = vec![0; if is_first { alone.len() } else { unmarked(&alone).len() } - skipped];
             child.stdout.as_mut().unwrap().read_exact(&mut result).unwrap();
-            assert!(result == alone[skipped..], "{name}");
+            assert!(unmarked(&result) == unmarked(&alone)[skipped..], "{name}");
         }
         assert!(child.wait().unwrap().success());
     }
@@ -31,9 +32,9 @@ fn a_pipe_gives_all_frames_and_a_photo_stays_whole() {
     let sandbox = Sandbox::new();
     let piped = |name: &str| {
         sandbox.put("in", std::fs::read(input(name)).unwrap());
-        sandbox.shell(&format!("cat in | $D4R denoise - - {FAST}")).ends(0, &[]).stdout
+        unmarked(&sandbox.shell(&format!("cat in | $D4R denoise - - {FAST}")).ends(0, &[]).stdout)
     };
-    let alone = |name: &str| sandbox.denoise(&format!("@{name} -")).stdout;
+    let alone = |name: &str| unmarked(&sandbox.denoise(&format!("@{name} -")).stdout);
     assert!(piped("faults/three_frames_piped.png") == alone("faults/three_frames_piped.png").repeat(3));
     for name in ["faults/motion_photo.jpg", "variants/plain.ppm", "tiff/multi_page.tif", "webp/lossy.webp"] {
         assert!(piped(name) == alone(name), "{name}");

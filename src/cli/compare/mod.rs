@@ -9,13 +9,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::denoise::levels::levels_line;
-use super::denoise::shared::{TreatmentArgs, single_job};
+use super::denoise::shared::{TreatmentArgs, single_entry};
 use super::failure::{Failure, Outcome};
 use super::progress::{Progress, say};
-use super::shared_args::{DeviceArg, EngineArgs, load_model};
+use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, load_model};
 use super::upscale::ScaleArgs;
 use crate::denoise::JobError;
-use crate::picture::{Format, PictureError};
+use crate::output::{Kind, mark};
+use crate::picture::{Format, PictureError, Store};
 use crate::restore::result_size;
 use crate::{Denoiser, Error, Model, Settings};
 use input::Input;
@@ -52,6 +53,8 @@ pub struct Args {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    overwrite: OverwriteArg,
+    #[command(flatten)]
     treatment: TreatmentArgs,
 }
 
@@ -63,14 +66,25 @@ pub fn run(args: &Args) -> Outcome {
             "{name}: compare denoises IN itself and writes a page: name it .html"
         )));
     }
-    let job = single_job(&args.input, &args.output)?;
-    job.output.path().map(|output| super::replacing::Kind::Page.may_replace(output)).transpose()?;
+    let entry = single_entry(&args.input, &args.output)?;
+    entry
+        .output
+        .path()
+        .map(|output| args.overwrite.check(Kind::Page, entry.input.path().as_slice(), output))
+        .transpose()?;
     let settings = args.treatment.settings(args.scale.scale())?;
     let models = load_models(&args.model)?;
-    let file = job.input.read_picture(args.treatment.max_pixels()).map_err(|cause| job.input.error(cause))?;
+    let file =
+        entry.input.read_picture(args.treatment.max_pixels()).map_err(|cause| entry.input.error(cause))?;
     super::signals::clean_up_on_stop();
-    let page = fill_page(args, &job.input.name(), file, &models, &settings);
-    Ok(job.output.write(&job.input, &page.map_err(|error| job.input.error(error))?)?)
+    let content = Store::from(&*file).digest()?;
+    let page = fill_page(args, &entry.input.name(), file, &models, &settings);
+    let mut pieces = page.map_err(|error| entry.input.error(error))?;
+    let names = Vec::from_iter(models.iter().map(|model| format!("model {}", model.public_name())));
+    let request = format!("compare, {}, {}", names.join(", "), settings.task().name());
+    pieces.push(format!("<!--\n{}\n-->\n", mark::text(&request)));
+    let pieces = pieces.into_iter().map(String::into_bytes).collect();
+    Ok(entry.output.output(&entry.input).write(pieces, content, &request)?)
 }
 
 /// A file's own name may have a comma in it.

@@ -11,12 +11,15 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::failure::{Failure, Outcome};
+use super::mistakes;
 use super::progress::say;
-use super::shared_args::{EngineArgs, ModelArg};
+use super::shared_args::{EngineArgs, ModelArg, OverwriteArg};
 use super::signals::clean_up_on_stop;
-use crate::batch::{self, Recipe, Shard};
+use crate::batch::{self, Shard};
 use crate::model::Task;
+use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
+use crate::restore::Recipe;
 use crate::{Device, FileOptions, Scale};
 use paths::Paths;
 use report::{Report, participle};
@@ -38,10 +41,13 @@ Examples:
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// IN is a picture, a folder of them, or - for standard input. OUT is a file, which is replaced; a
-    /// folder; or - for standard output. Without OUT, the result goes beside IN
+    /// IN is a picture, a folder of them, or - for standard input. OUT is a file, a
+    /// folder, or - for standard output. Without OUT, the result goes beside IN
     #[arg(value_name = "IN|OUT", required = true)]
     paths: Vec<PathBuf>,
+    /// Names OUT, so that every other path is an input
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     model: ModelArg,
     /// auto, cpu, vulkan[:N], cuda[:N] or metal; several, with commas between, share a folder
@@ -81,6 +87,8 @@ struct EncodingArgs {
     /// Give the output its input's modification time
     #[arg(long)]
     preserve: bool,
+    #[command(flatten)]
+    overwrite: OverwriteArg,
 }
 
 #[derive(clap::Args, Debug)]
@@ -89,9 +97,6 @@ struct FolderArgs {
     /// Take subfolders too, and mirror them in OUT
     #[arg(short, long)]
     recursive: bool,
-    /// Redo pictures whose outputs exist
-    #[arg(long)]
-    overwrite: bool,
     /// Take only the files of IN that this list names, one a line; - is standard input
     #[arg(long, value_name = "FILE")]
     files_from: Option<PathBuf>,
@@ -124,9 +129,14 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 
 pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     let settings = args.treatment.settings(upscale)?;
-    let paths = Paths::of(&args.paths)?;
+    if args.output.is_none() {
+        mistakes::check_last_path(&args.paths, settings.task())?;
+    }
+    let paths = Vec::from_iter(args.paths.iter().chain(&args.output).cloned());
+    let paths = Paths::of(&paths)?;
     let is_folder_run = paths.fills_folder();
-    let EncodingArgs { format, depth, quality, strip, preserve } = args.encoding;
+    let EncodingArgs { format, depth, quality, strip, preserve, overwrite: OverwriteArg { overwrite } } =
+        args.encoding;
     if let Some(format) = format.or(paths.named_file().and_then(Format::of_path)) {
         Encoding { bits: depth, ..Encoding::new(format) }
             .depth(Depth::U8)
@@ -139,20 +149,22 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     }
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
     let listing = paths.list(args, &file, participle(&settings))?;
-    let recipe = Recipe { settings, file, make_folders: is_folder_run, preserve };
+    let recipe = Recipe::new(&model, &settings, &file, preserve);
+    let inputs = listing.inputs.iter().map(PathBuf::as_path);
+    let guard = is_folder_run.then(|| Guard::new(Kind::Picture, overwrite, inputs));
     // One picture cannot be shared, so it goes to the first device.
     let devices = args.device.iter().take(if is_folder_run { usize::MAX } else { 1 });
     let devices: Vec<_> = devices.map(|device| args.engine.options(*device)).collect();
 
     clean_up_on_stop();
-    let mut report = Report::new(&listing, &recipe.settings, is_folder_run, args.json, args.quiet);
-    let ran = batch::run(listing.jobs.iter().cloned(), &recipe, &model, &devices, &mut |event| {
+    let mut report = Report::new(&listing, &recipe, paths, args);
+    let ran = batch::run(listing.entries.iter().cloned(), &recipe, guard.as_ref(), &devices, &mut |event| {
         report.observe(event);
         ControlFlow::Continue(())
     });
     report.finish(ran)?;
     if matches!(paths, Paths::Alone(_)) && !args.quiet {
-        say(format_args!("wrote {}", listing.jobs[0].output.name()));
+        say(format_args!("wrote {}", listing.entries[0].output.name()));
     }
     Ok(())
 }

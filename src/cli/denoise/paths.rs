@@ -1,15 +1,14 @@
-//! From the paths on the command line to jobs: `IN`, `IN OUT`, `IN... FOLDER` and `FOLDER FOLDER`.
+//! From the paths on the command line to entries: `IN`, `IN OUT`, `IN... FOLDER` and `FOLDER FOLDER`.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf, is_separator};
 
-use super::shared::{in_place, single_job};
+use super::shared::{in_place, single_entry};
 use super::{Args, FolderArgs};
 use crate::FileOptions;
 use crate::batch::{Listing, Place, Selection, output_name};
 use crate::cli::failure::Failure;
-use crate::cli::replacing::Kind;
-use crate::picture::FileError;
+use crate::output::Kind;
 
 #[derive(Clone, Copy)]
 pub enum Paths<'a> {
@@ -74,9 +73,9 @@ impl<'a> Paths<'a> {
         if let Self::File { output, .. } = self { Some(output) } else { None }
     }
 
-    /// `mark` goes into the name of a result that lies beside its input.
-    pub fn list(self, args: &Args, options: &FileOptions, mark: &str) -> Result<Listing, Failure> {
-        let FolderArgs { recursive, overwrite, ref files_from, shard } = args.folder;
+    /// `infix` goes into the name of a result that lies beside its input.
+    pub fn list(self, args: &Args, options: &FileOptions, infix: &str) -> Result<Listing, Failure> {
+        let FolderArgs { recursive, ref files_from, shard } = args.folder;
         if !matches!(self, Self::Folder { .. }) && (recursive || files_from.is_some()) {
             return usage("--recursive and --files-from need a folder as IN");
         }
@@ -84,7 +83,7 @@ impl<'a> Paths<'a> {
             return usage("--shard needs a folder as IN, or several files");
         }
         let (input, named, output) = match self {
-            Self::Alone(input) => return list_alone(input, args, options, mark),
+            Self::Alone(input) => return list_alone(input, args, options, infix),
             Self::File { input, output } => return list_file(input, output, args, options),
             Self::Files { inputs, output } => (Path::new(""), Some(inputs), output),
             Self::Folder { input, output } => (input, None, output),
@@ -100,41 +99,31 @@ impl<'a> Paths<'a> {
         let list =
             files_from.as_ref().map(|path| read(Place::new(path, Place::StandardInput))).transpose()?;
         let (list, format) = (list.as_deref(), options.format);
-        Ok(Selection {
-            input,
-            output,
-            recursive,
-            overwrite,
-            list,
-            named,
-            shard,
-            format,
-            preserve: args.encoding.preserve,
-        }
-        .list()?)
+        Ok(Selection { input, output, recursive, list, named, shard, format }.list()?)
     }
 }
 
-fn list_alone(input: &Path, args: &Args, options: &FileOptions, mark: &str) -> Result<Listing, Failure> {
+fn list_alone(input: &Path, args: &Args, options: &FileOptions, infix: &str) -> Result<Listing, Failure> {
     let name = output_name(input, input, options.format);
     let output = match name.extension() {
-        Some(extension) => name.with_extension(format!("{mark}.{}", extension.display())),
-        None => name.with_extension(mark),
+        Some(extension) => name.with_extension(format!("{infix}.{}", extension.display())),
+        None => name.with_extension(infix),
     };
-    let job = single_job(input, &output)?;
-    if output.symlink_metadata().is_ok() && !args.folder.overwrite {
-        return Err(FileError::new(&output, "it exists; --overwrite replaces it").into());
-    }
-    Ok(Listing { jobs: vec![job], ..Listing::default() })
+    let entry = single_entry(input, &output)?;
+    // The user has not named it, so that is no wrong usage.
+    let checked = args.encoding.overwrite.check(Kind::Picture, &[input], &output);
+    checked.map_err(|(Failure::Usage(message) | Failure::Failed(message))| Failure::Failed(message))?;
+    Ok(Listing { entries: vec![entry], ..Listing::default() })
 }
 
 fn list_file(input: &Path, output: &Path, args: &Args, options: &FileOptions) -> Result<Listing, Failure> {
-    let job = single_job(input, output)?;
-    options.check(job.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
-    job.output.path().map(|output| Kind::Picture.may_replace(output)).transpose()?;
-    match job.output.path() {
+    let entry = single_entry(input, output)?;
+    options.check(entry.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
+    let check = |output| args.encoding.overwrite.check(Kind::Picture, entry.input.path().as_slice(), output);
+    entry.output.path().map(check).transpose()?;
+    match entry.output.path() {
         None if args.json => usage("--json and the picture cannot both go to standard output"),
         None if std::io::stdout().is_terminal() => usage("standard output is a terminal: redirect it"),
-        _ => Ok(Listing { jobs: vec![job], ..Listing::default() }),
+        _ => Ok(Listing { entries: vec![entry], ..Listing::default() }),
     }
 }

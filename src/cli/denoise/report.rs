@@ -5,13 +5,17 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::Args;
 use super::levels::{levels_line, rounded, to_digits};
-use crate::batch::{Done, Event, Job, Listing, Place, write_standard_output};
-use crate::cli::failure::{Failure, Outcome};
+use super::paths::Paths;
+use crate::batch::{Done, Ending, Entry, Event, Listing, Place, write_standard_output};
+use crate::cli::failure::{Failure, Outcome, kept};
 use crate::cli::progress::{Progress, above_bars, say};
 use crate::model::Task;
+use crate::output::Kept;
 use crate::picture::{FileError, has_raw_extension};
-use crate::{Error, Settings};
+use crate::restore::Recipe;
+use crate::{Error, Model, Settings};
 
 /// One line of `--json`.
 #[derive(Default, Serialize)]
@@ -36,7 +40,11 @@ struct Line {
 pub struct Report<'a> {
     listing: &'a Listing,
     settings: &'a Settings,
+    /// Until it has been said that this tier borrows another's model.
+    model: Option<&'a Model>,
     is_folder_run: bool,
+    /// Whether each picture was asked for so plainly that leaving it undone is a failure.
+    insists: bool,
     json: bool,
     quiet: bool,
     bar: Progress,
@@ -44,6 +52,8 @@ pub struct Report<'a> {
     /// In pictures, parts of them included.
     progress: f64,
     done: usize,
+    up_to_date: usize,
+    kept: usize,
     nearly_unchanged: usize,
     pixels: usize,
     failures: Vec<FileError>,
@@ -51,64 +61,83 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(
-        listing: &'a Listing,
-        settings: &'a Settings,
-        is_folder_run: bool,
-        json: bool,
-        quiet: bool,
-    ) -> Self {
+    pub fn new(listing: &'a Listing, recipe: &'a Recipe, paths: Paths, args: &Args) -> Self {
+        let Args { json, quiet, .. } = *args;
         let mut report = Self {
             listing,
-            settings,
-            is_folder_run,
+            settings: &recipe.settings,
+            model: Some(&recipe.model),
+            is_folder_run: paths.fills_folder(),
+            insists: args.encoding.overwrite.overwrite || matches!(paths, Paths::Files { .. }),
             json,
             quiet,
             bar: Progress::new(quiet),
             started: Instant::now(),
             progress: 0.0,
             done: 0,
+            up_to_date: 0,
+            kept: 0,
             nearly_unchanged: 0,
             pixels: 0,
             failures: Vec::new(),
             print_error: None,
         };
-        for (job, is_outdated) in &listing.finished {
-            let outdated = || {
-                format!("skipped, although its output {} is older; --overwrite redoes it", job.output.name())
-            };
-            let warnings = Vec::from_iter(is_outdated.then(outdated));
-            warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", job.input.name()));
-            report.print(job, Line { status: "skipped", warnings, ..Line::default() });
-        }
-        listing.refused.iter().for_each(|(job, error)| report.fail(job, error.clone()));
+        listing.refused.iter().for_each(|(entry, error)| report.fail(entry, error.clone()));
         report
     }
 
     pub fn observe(&mut self, event: Event) {
         match event {
             Event::Advanced(share) => self.progress += f64::from(share),
-            Event::Finished(job, result) => match *result {
-                Ok(done) => self.succeed(&job, done),
-                Err(error) => self.fail(&job, error),
-            },
+            Event::Finished(entry, Ending::Done(done)) => self.succeed(&entry, *done),
+            Event::Finished(entry, Ending::UpToDate) => {
+                self.up_to_date += 1;
+                self.print(&entry, Line { status: "skipped", ..Line::default() });
+            }
+            Event::Finished(entry, Ending::Kept(reason)) => self.keep(&entry, reason),
+            Event::Finished(entry, Ending::Failed(error)) => self.fail(&entry, error),
         }
-        let total = self.listing.jobs.len();
+        let total = self.listing.entries.len();
         self.bar.set((self.progress / total as f64) as f32);
         if self.is_folder_run {
+            let done = self.done + self.up_to_date;
             self.bar.set_message(match self.failures.len() {
-                0 => format!("{} of {total} done", self.done),
-                failed => format!("{} of {total} done, {failed} failed", self.done),
+                0 => format!("{done} of {total} done"),
+                failed => format!("{done} of {total} done, {failed} failed"),
             });
         }
     }
 
-    fn succeed(&mut self, job: &Job, Done { summary, device, time }: Done) {
+    fn keep(&mut self, entry: &Entry, reason: Kept) {
+        let cause = kept(entry.output.path().expect("a folder run writes files"), reason);
+        if self.insists || reason == Kept::Input {
+            return self.fail(entry, entry.input.error(format_args!("not written to {cause}")));
+        }
+        let warning = format!("skipped, to keep {cause}");
+        tracing::warn!("{}: {warning}", entry.input.name());
+        self.kept += 1;
+        self.print(entry, Line { status: "skipped", warnings: vec![warning], ..Line::default() });
+    }
+
+    fn name_a_borrowed_model(&mut self, task: Task) {
+        if let Some((tier, other)) =
+            self.model.and_then(|model| Some((model.name(), model.stand_in_for(task)?)))
+        {
+            tracing::warn!(
+                "--model {tier} has no {} model of its own: using `{other}`, the default",
+                task.name()
+            );
+            self.model = None;
+        }
+    }
+
+    fn succeed(&mut self, entry: &Entry, Done { summary, device, time }: Done) {
         let [width, height] = summary.size;
         self.done += 1;
+        self.name_a_borrowed_model(self.task(summary.is_mosaic));
         self.pixels += width * height * summary.frames;
         for warning in &summary.warnings {
-            tracing::warn!("{}: {warning}", job.input.name());
+            tracing::warn!("{}: {warning}", entry.input.name());
         }
         self.nearly_unchanged += usize::from(summary.needs_advice(self.settings));
         if !self.is_folder_run && !self.quiet {
@@ -116,7 +145,7 @@ impl<'a> Report<'a> {
         }
         let line = Line {
             status: "done",
-            task: self.task(summary.is_mosaic),
+            task: self.task(summary.is_mosaic).name(),
             width: Some(width),
             height: Some(height),
             frames: Some(summary.frames).filter(|frames| *frames > 1),
@@ -127,30 +156,30 @@ impl<'a> Report<'a> {
             warnings: summary.warnings,
             ..Line::default()
         };
-        self.print(job, line);
+        self.print(entry, line);
     }
 
-    fn task(&self, is_mosaic: bool) -> &'static str {
-        if is_mosaic && self.settings.upscale.is_none() { Task::Raw } else { self.settings.task() }.name()
+    fn task(&self, is_mosaic: bool) -> Task {
+        if is_mosaic && self.settings.upscale.is_none() { Task::Raw } else { self.settings.task() }
     }
 
-    fn fail(&mut self, job: &Job, error: FileError) {
-        self.print(job, Line { status: "failed", error: Some(error.cause.clone()), ..Line::default() });
+    fn fail(&mut self, entry: &Entry, error: FileError) {
+        self.print(entry, Line { status: "failed", error: Some(error.cause.clone()), ..Line::default() });
         self.failures.push(error);
     }
 
     /// A reader that has gone is no reason to stop the work.
-    fn print(&mut self, job: &Job, line: Line) {
+    fn print(&mut self, entry: &Entry, line: Line) {
         if !self.json {
             return;
         }
         let name = |place: &Place| place.path().map_or("-".into(), |_| place.name());
         let line = Line {
-            input: name(&job.input),
-            output: name(&job.output),
+            input: name(&entry.input),
+            output: name(&entry.output),
             // A file that was not read is known only by its name.
             task: if line.task.is_empty() {
-                self.task(job.input.path().is_some_and(has_raw_extension))
+                self.task(entry.input.path().is_some_and(has_raw_extension)).name()
             } else {
                 line.task
             },
@@ -165,6 +194,9 @@ impl<'a> Report<'a> {
     pub fn finish(mut self, ran: Result<(), Error>) -> Outcome {
         self.bar = Progress::new(true);
         if self.is_folder_run {
+            if self.listing.inputs.is_empty() {
+                tracing::warn!("found no pictures");
+            }
             if !self.quiet && ran.is_ok() {
                 self.summarise();
             }
@@ -172,7 +204,7 @@ impl<'a> Report<'a> {
             self.failures.iter().for_each(|failure| say(format_args!("error: {failure}")));
         }
         ran?;
-        let total = self.listing.jobs.len() + self.listing.finished.len() + self.listing.refused.len();
+        let total = self.listing.entries.len() + self.listing.refused.len();
         match (self.failures.first(), self.print_error) {
             (Some(_), _) if self.is_folder_run => {
                 Err(Failure::Failed(format!("{} of {} failed", self.failures.len(), count(total, "picture"))))
@@ -186,21 +218,20 @@ impl<'a> Report<'a> {
     }
 
     fn summarise(&self) {
-        let Listing { jobs, finished, refused, side_files, subfolders } = self.listing;
+        let Listing { side_files, subfolders, .. } = self.listing;
         let seconds = self.started.elapsed().as_secs_f64();
         if self.done > 0 {
             let rate = to_digits((self.pixels as f64 / 1e6 / seconds) as f32, 3);
             let (verb, pictures) = (participle(self.settings), count(self.done, "picture"));
             say(format_args!("{verb} {pictures} in {seconds:.1} s ({rate} MP/s)"));
-        } else if jobs.is_empty() && finished.is_empty() && refused.is_empty() {
-            say("found no pictures");
         }
         if self.nearly_unchanged > 0 {
             let pictures = count(self.nearly_unchanged, "picture");
             say(format_args!("left {pictures} nearly unchanged; --sigma removes more"));
         }
         for (number, thing, reason) in [
-            (finished.len(), "finished picture", "; --overwrite redoes them"),
+            (self.up_to_date, "finished picture", "; --overwrite redoes them"),
+            (self.kept, "picture", " whose output would replace another file"),
             (*side_files, "side file", ""),
             (*subfolders, "subfolder", "; --recursive takes them"),
         ] {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::batch::{Job, Place};
+use crate::batch::{Entry, Place};
 use crate::cli::failure::Failure;
 use crate::cli::shared_args::{RangeArg, parse_sigma};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
@@ -81,32 +81,32 @@ fn parse_pixels(text: &str) -> Result<u64, &'static str> {
 }
 
 /// One file to another, with the mistakes refused that would otherwise show only after the work.
-pub fn single_job(input: &Path, output: &Path) -> Result<Job, Failure> {
-    let job = Job {
+pub fn single_entry(input: &Path, output: &Path) -> Result<Entry, Failure> {
+    let entry = Entry {
         input: Place::new(input, Place::StandardInput),
         output: Place::new(output, Place::StandardOutput),
     };
-    if let Some(output) = job.output.path() {
-        if job.input.path().is_some_and(|input| !input.exists()) {
-            return Err(job.input.error("no such file or folder").into());
+    if let Some(output) = entry.output.path() {
+        if entry.input.path().is_some_and(|input| !input.exists()) {
+            return Err(entry.input.error("no such file or folder").into());
         }
         if output.is_dir() {
             return Err(Failure::Usage(format!("{} is a folder: name the output file", output.display())));
         }
         if !Path::new(".").join(output).parent().is_some_and(Path::is_dir) {
-            return Err(job.output.error("cannot write: its folder does not exist").into());
+            return Err(entry.output.error("cannot write: its folder does not exist").into());
         }
     }
     // Opening a named pipe to compare it would wait for its other end.
     let handle = |place: &Place| match place {
         Place::File(path) => path.is_file().then(|| same_file::Handle::from_path(path).ok())?,
-        Place::StandardInput => job.output.path().and(same_file::Handle::stdin().ok()),
+        Place::StandardInput => entry.output.path().and(same_file::Handle::stdin().ok()),
         Place::StandardOutput => same_file::Handle::stdout().ok(),
     };
-    if handle(&job.input).is_some_and(|input| Some(input) == handle(&job.output)) {
+    if handle(&entry.input).is_some_and(|input| Some(input) == handle(&entry.output)) {
         return Err(in_place(output));
     }
-    Ok(job)
+    Ok(entry)
 }
 
 pub fn in_place(output: &Path) -> Failure {

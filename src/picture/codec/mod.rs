@@ -14,6 +14,7 @@ mod heif;
 mod jpeg;
 #[cfg(feature = "jxl")]
 mod jxl;
+pub mod mark;
 mod packed;
 #[cfg(feature = "png")]
 mod png;
@@ -91,30 +92,33 @@ pub fn encode(
     encoding: &Encoding,
     cursor: &mut FrameCursor,
 ) -> Result<Pieces, PictureError> {
-    let pieces: Result<Pieces, String> = match encoding.format {
-        #[cfg(feature = "png")]
-        Format::Png => png::encode(picture),
-        #[cfg(feature = "jpeg")]
-        Format::Jpeg => jpeg::encode(picture, encoding.quality),
-        #[cfg(feature = "tiff")]
-        Format::Tiff => tiff::encode(picture, cursor),
-        #[cfg(feature = "webp")]
-        Format::WebP => webp::encode(picture),
-        #[cfg(feature = "exr")]
-        Format::Exr => exr::encode(picture),
-        #[cfg(feature = "pnm")]
-        Format::Pnm | Format::Pam => Ok(pnm::encode(picture, encoding.format == Format::Pam)),
-        #[cfg(feature = "bmp")]
-        Format::Bmp => bmp::encode(picture),
-        #[cfg(feature = "fits")]
-        Format::Fits => fits::encode(picture, cursor),
-        #[cfg(feature = "y4m")]
-        Format::Y4m => y4m::encode(picture, cursor),
-        Format::Heic | Format::Avif | Format::JpegXl => unreachable!("they have no depth to be written at"),
-        Format::Dng => unreachable!("`Encoding::check_size` has refused it"),
-        #[cfg(not(feature = "default"))]
-        format => return Err(not_built(format)),
-    };
+    let pieces =
+        mark::encode_marked(picture, encoding.format, cursor, |picture, cursor| match encoding.format {
+            #[cfg(feature = "png")]
+            Format::Png => png::encode(picture),
+            #[cfg(feature = "jpeg")]
+            Format::Jpeg => jpeg::encode(picture, encoding.quality),
+            #[cfg(feature = "tiff")]
+            Format::Tiff => tiff::encode(picture, cursor),
+            #[cfg(feature = "webp")]
+            Format::WebP => webp::encode(picture),
+            #[cfg(feature = "exr")]
+            Format::Exr => exr::encode(picture),
+            #[cfg(feature = "pnm")]
+            Format::Pnm | Format::Pam => Ok(pnm::encode(picture, encoding.format == Format::Pam)),
+            #[cfg(feature = "bmp")]
+            Format::Bmp => bmp::encode(picture),
+            #[cfg(feature = "fits")]
+            Format::Fits => fits::encode(picture, cursor),
+            #[cfg(feature = "y4m")]
+            Format::Y4m => y4m::encode(picture, cursor),
+            Format::Heic | Format::Avif | Format::JpegXl => {
+                unreachable!("they have no depth to be written at")
+            }
+            Format::Dng => unreachable!("`Encoding::check_size` has refused it"),
+            #[cfg(not(feature = "default"))]
+            format => Err(not_built(format).to_string()),
+        });
     pieces.map_err(|cause| PictureError::Encoder { format: encoding.format, cause })
 }
 

@@ -62,12 +62,17 @@ impl Frames<'_> {
 
     /// A stretch of a stack's file as it is, in pieces of bounded size.
     pub fn stretch(&self, range: Range<usize>) -> impl Iterator<Item = Result<Vec<u8>, PictureError>> {
-        const PIECE_BYTES: usize = 1 << 20;
         let file = if let Self::Stack { file, .. } = self { Some(file) } else { None };
-        range.clone().step_by(PIECE_BYTES).map(move |at| {
-            let piece = file.and_then(|file| file.get(at, PIECE_BYTES.min(range.end - at)));
-            piece.map(Into::into).ok_or(PictureError::Changed)
-        })
+        let pieces = file.map(|file| file.pieces(range)).into_iter().flatten();
+        pieces.map(|piece| piece.map(Into::into).ok_or(PictureError::Changed))
+    }
+
+    /// Of a stack, of a video as far as it has been read, or of a pipe's first picture.
+    pub fn digest(&self) -> Result<u64, PictureError> {
+        match self {
+            Self::Stack { file, .. } => file.digest(),
+            Self::Stream(stream) => Ok(stream.lock().unwrap_or_else(PoisonError::into_inner).digest()),
+        }
     }
 
     /// How many bytes that were no picture followed a stream's only frame.

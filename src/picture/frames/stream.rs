@@ -1,6 +1,9 @@
 //! Cuts a pipe into frames. Each is handed on when its last byte has come, without a look at the next.
 
+use std::hash::Hasher;
 use std::io::{self, BufRead, Read};
+
+use twox_hash::XxHash3_64;
 
 use super::Frame;
 use crate::picture::{Format, PictureError, codec};
@@ -17,28 +20,41 @@ pub struct Stream<'a> {
     video: Option<codec::y4m::Header>,
     max_pixels: u64,
     taken: usize,
+    hasher: Box<XxHash3_64>,
     pub stray_bytes: usize,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(mut pipe: Pipe<'a>, format: Format, max_pixels: u64) -> Result<Self, PictureError> {
+        let mut hasher = Box::new(XxHash3_64::new());
         Ok(Self {
             #[cfg(feature = "y4m")]
             video: (format == Format::Y4m)
-                .then(|| codec::y4m::Header::read(&mut pipe, max_pixels))
+                .then(|| {
+                    codec::y4m::Header::read(
+                        &mut Digested { pipe: &mut pipe, hasher: &mut hasher },
+                        max_pixels,
+                    )
+                })
                 .transpose()?,
             pipe,
             format,
             max_pixels,
             taken: 0,
+            hasher,
             stray_bytes: 0,
         })
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.hasher.finish()
     }
 
     pub fn next(&mut self) -> Result<Option<Frame>, PictureError> {
         #[cfg(feature = "y4m")]
         if let Some(header) = &self.video {
-            return Ok(header.read_frame(&mut self.pipe)?.map(Frame::Video));
+            let mut pipe = Digested { pipe: &mut self.pipe, hasher: &mut self.hasher };
+            return Ok(header.read_frame(&mut pipe)?.map(Frame::Video));
         }
         loop {
             match self.pipe.fill_buf()?.first() {
@@ -59,6 +75,9 @@ impl<'a> Stream<'a> {
             let result = codec::read_frame(self.format, &mut recorded, self.max_pixels);
             let bytes = recorded.bytes;
             check_length(pipe.limit())?;
+            if self.taken == 0 {
+                self.hasher.write(&bytes);
+            }
             self.taken += 1;
             result.map(|()| Some(Frame::Encoded(bytes)))
         } else if self.taken == 1 {
@@ -84,6 +103,32 @@ pub fn read_rest(pipe: impl Read, bytes: &mut Vec<u8>) -> Result<(), PictureErro
     let mut pipe = pipe.take(MOST_BYTES);
     pipe.read_to_end(bytes)?;
     check_length(pipe.limit())
+}
+
+/// A pipe, and the digest of all that has been taken from it.
+struct Digested<'a> {
+    pipe: &'a mut dyn BufRead,
+    hasher: &'a mut XxHash3_64,
+}
+
+impl Read for Digested<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.pipe.read(bytes).inspect(|count| self.hasher.write(&bytes[..*count]))
+    }
+}
+
+impl BufRead for Digested<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.pipe.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        // These are in the buffer already, so nothing is read.
+        if let Some(Ok(waiting)) = (count > 0).then(|| self.pipe.fill_buf()) {
+            self.hasher.write(&waiting[..count]);
+        }
+        self.pipe.consume(count);
+    }
 }
 
 /// A pipe, and all that has been taken from it.

@@ -2,7 +2,7 @@
 
 use memchr::memmem::find;
 
-use super::directory::{self, ASCII, Directory, LONG, SHORT, UNDEFINED, tag};
+use super::directory::{self, ASCII, Directory, SHORT, UNDEFINED, tag};
 use super::{Lost, Metadata, Resolution, Text};
 
 impl Metadata {
@@ -53,28 +53,8 @@ impl Metadata {
         self.exif_directory().is_some_and(|main| main.resolution().is_some())
     }
 
-    pub fn set_size(&mut self, [width, height]: [usize; 2]) {
-        let set = |directory: &mut Directory, tags: [u16; 2]| {
-            for (tag, side) in tags.into_iter().zip([width, height]) {
-                if directory.has(tag) {
-                    directory.set_numbers(tag, LONG, &[side as u64]);
-                }
-            }
-        };
-        self.edit_exif(|metadata, main| {
-            metadata.lose_layout_description(main);
-            set(main, [tag::WIDTH, tag::HEIGHT]);
-            if let Some(shot) = main.children.get_mut(&tag::EXIF) {
-                set(shot, [tag::PIXEL_WIDTH, tag::PIXEL_HEIGHT]);
-            }
-        });
-    }
-
-    pub fn lose_layout_description(&mut self, main: &mut Directory) {
-        if main.describes_layout() {
-            main.fields.remove(&tag::DESCRIPTION);
-            self.lose(Lost::LayoutDescription);
-        }
+    pub fn set_size(&mut self, size: [usize; 2]) {
+        self.edit_exif(|_, main| main.set_sizes(size));
     }
 
     /// For formats that turn the pixels themselves, and whose EXIF only repeats how.

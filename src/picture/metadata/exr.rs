@@ -4,6 +4,8 @@ use exr::math::Vec2;
 use exr::meta::attribute::IntegerBounds;
 use exr::meta::header::{Header, ImageAttributes, LayerAttributes};
 
+use super::Geometry;
+
 #[derive(Clone, Default)]
 pub struct ExrHeaders {
     pub parts: Vec<Header>,
@@ -25,7 +27,8 @@ impl ExrHeaders {
     }
 
     /// Keeps the pixels' place in the frame, and the frame's size in print.
-    pub fn enlarge(&mut self, [width, height]: [usize; 2], ratios: [f64; 2]) {
+    pub fn follow(&mut self, geometry: &Geometry) {
+        let ([width, height], ratios) = (geometry.whole, [0, 1].map(|axis| geometry.ratio(axis)));
         let times = |Vec2(x, y): Vec2<i32>| {
             Vec2((f64::from(x) * ratios[0]).round() as i32, (f64::from(y) * ratios[1]).round() as i32)
         };
@@ -34,6 +37,7 @@ impl ExrHeaders {
             shared.display_window = IntegerBounds::new(times(frame), (size.0 as usize, size.1 as usize));
             own.layer_position = times(own.layer_position);
             own.horizontal_density = own.horizontal_density.map(|density| density * ratios[0] as f32);
+            own.preview = None;
             *layer_size = Vec2(width, height);
         }
     }

@@ -20,15 +20,31 @@ pub fn keyword(card: &Card) -> &str {
 }
 
 pub fn card(keyword: &str, value: impl std::fmt::Display) -> Card {
-    let text = format!("{keyword:8}= {value:>20}");
+    padded(&format!("{keyword:8}= {value:>20}"))
+}
+
+/// The same keyword and comment.
+pub fn with_value(old: &Card, value: impl std::fmt::Display) -> Card {
+    let comment = old.iter().position(|byte| *byte == b'/').map_or(&[][..], |at| &old[at..]);
+    padded(&format!("{:8}= {:>20} {}", keyword(old), value.to_string(), String::from_utf8_lossy(comment)))
+}
+
+pub fn comment(text: &str) -> Card {
+    padded(&format!("COMMENT {text}"))
+}
+
+fn padded(text: &str) -> Card {
     std::array::from_fn(|at| *text.as_bytes().get(at).unwrap_or(&b' '))
 }
 
 impl FitsHeader {
     /// Without its quotes and its comment.
     pub fn text(&self, wanted: &str) -> Option<&str> {
-        let card = self.cards.iter().find(|card| keyword(card) == wanted && card[8] == b'=')?;
-        let value = match card[9..].trim_ascii() {
+        self.cards.iter().filter(|card| keyword(card) == wanted).find_map(Self::text_of)
+    }
+
+    fn text_of(card: &Card) -> Option<&str> {
+        let value = match card[8..].strip_prefix(b"=")?.trim_ascii() {
             [b'\'', quoted @ ..] => quoted.split(|byte| *byte == b'\'').next(),
             bare => bare.split(|byte| *byte == b'/').next(),
         };
@@ -38,6 +54,10 @@ impl FitsHeader {
     /// Fortran writes an exponent with a D.
     pub fn number<T: std::str::FromStr>(&self, wanted: &str) -> Option<T> {
         self.text(wanted)?.replace('D', "E").parse().ok()
+    }
+
+    pub fn number_of(card: &Card) -> Option<f64> {
+        Self::text_of(card)?.replace('D', "E").parse().ok()
     }
 
     /// The length of each axis, columns first.

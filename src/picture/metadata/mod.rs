@@ -5,16 +5,22 @@
 mod channels;
 mod colour;
 pub mod directory;
-mod enlarge;
 mod exif;
 #[cfg(feature = "exr")]
 mod exr;
 pub mod fits;
+mod geometry;
+mod geotiff;
 #[cfg(feature = "icc")]
 mod icc;
 mod lost;
+mod microscopy;
 pub mod photoshop;
+mod previews;
+mod sky;
 mod trailer;
+mod xml;
+mod xmp;
 
 use std::sync::Arc;
 
@@ -22,6 +28,7 @@ pub use channels::Channel;
 pub use colour::{CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Space};
 #[cfg(feature = "exr")]
 pub use exr::ExrHeaders;
+pub use geometry::Geometry;
 #[cfg(feature = "icc")]
 pub use icc::with_srgb_curve;
 pub use icc::{profile_of, srgb_profile};
@@ -69,6 +76,10 @@ pub struct Metadata {
     pub colour_table: Option<Vec<u64>>,
     #[cfg(feature = "exr")]
     pub exr: Option<ExrHeaders>,
+    /// Whether its OME-XML names other files, which this run may not restore.
+    pub has_planes_elsewhere: bool,
+    /// d4r's own, for the output.
+    pub mark: Option<String>,
     /// What no output will get.
     lost: Vec<Lost>,
 }
@@ -163,7 +174,7 @@ impl Metadata {
         self.exif = old.exif_colour_space();
         self.resolution =
             old.any_resolution().filter(|resolution| resolution.pixels[0] != resolution.pixels[1]);
-        self.icc = old.icc.take();
+        (self.icc, self.mark) = (old.icc.take(), old.mark.take());
         self.png_chunks = old.png_chunks;
         self.png_chunks.retain(|(kind, _)| colour::PNG_CHUNKS.contains(&kind));
         #[cfg(feature = "exr")]

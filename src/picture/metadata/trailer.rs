@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use memchr::memmem::{find, find_iter};
+use memchr::memmem::find;
 
+use super::previews::holds_picture;
+use super::xml::Change;
 use super::{Lost, Metadata};
 use crate::picture::Format;
 
@@ -35,6 +37,11 @@ pub struct Trailer {
 }
 
 impl Trailer {
+    pub(super) fn is_only_previews(&self, xmp: Option<&[u8]>) -> bool {
+        let contents = self.contents(xmp.unwrap_or_default());
+        matches!(contents[..], [Lost::TrailingPictures | Lost::Trailer(_)]) && holds_picture(&self.bytes)
+    }
+
     fn contents(&self, xmp: &[u8]) -> Vec<Lost> {
         let has =
             |signs: &[&[u8]]| signs.iter().any(|sign| find(&self.bytes, sign).or(find(xmp, sign)).is_some());
@@ -80,53 +87,9 @@ impl Metadata {
 
     /// Takes out of the XMP what would make a viewer look for a gain map or a video.
     pub fn unannounce(&mut self) {
-        if let Some(xmp) = &mut self.xmp {
-            ANNOUNCEMENTS.iter().for_each(|name| remove_properties(xmp, name.as_bytes()));
+        if self.announces_trailer() {
+            let announces = |name: &str| ANNOUNCEMENTS.iter().any(|start| name.starts_with(start));
+            self.edit_xmp(|_, item, _| if announces(item.name) { Change::Remove } else { Change::Keep });
         }
-    }
-}
-
-/// A property is an attribute or an element, and its name begins with `prefix`.
-fn remove_properties(xmp: &mut Vec<u8>, prefix: &[u8]) {
-    let (mut kept, mut done) = (Vec::with_capacity(xmp.len()), 0);
-    for at in find_iter(xmp, prefix).filter(|at| *at > 0) {
-        let is_element = xmp[at - 1] == b'<';
-        if at > done && (is_element || xmp[at - 1].is_ascii_whitespace()) {
-            let Some(length) = property_length(&xmp[at..], is_element) else { break };
-            kept.extend(&xmp[done..at - 1]);
-            done = at + length;
-        }
-    }
-    kept.extend(&xmp[done..]);
-    *xmp = kept;
-}
-
-/// `text` begins with the property's name.
-fn property_length(text: &[u8], is_element: bool) -> Option<usize> {
-    let name = &text[..text.iter().position(|byte| byte.is_ascii_whitespace() || b"=/>".contains(byte))?];
-    let after = |from: usize, end: &[u8]| Some(from + find(&text[from..], end)? + end.len());
-    if is_element {
-        let opened = after(0, b">")?;
-        if text[..opened].ends_with(b"/>") {
-            Some(opened)
-        } else {
-            after(opened, &[b"</", name, b">"].concat())
-        }
-    } else {
-        let value = text[name.len()..].trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start();
-        after(text.len() - value.len() + 1, value.get(..1).filter(|quote| matches!(quote, [b'"' | b'\'']))?)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn properties_go_in_each_of_their_spellings() {
-        let mut xmp =
-            br#"<d a:b="1" x:v = '<2>' ax:v="3"><x:w><x:y/></x:w><x:z k="1"/><a:c>x:4</a:c></d>"#.to_vec();
-        remove_properties(&mut xmp, b"x:");
-        assert_eq!(xmp, br#"<d a:b="1" ax:v="3"><a:c>x:4</a:c></d>"#);
     }
 }

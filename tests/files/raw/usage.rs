@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use d4r::{Denoiser, Device, DeviceOptions, FileOptions, Model, Settings};
 
 use super::camera::{Camera, X_TRANS};
+use crate::mark::unmarked;
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -41,7 +42,7 @@ fn a_pipe_gives_the_files_bytes() {
     let sandbox = Sandbox::new();
     sandbox.restore(Camera::default().mamiya(), "");
     let piped = sandbox.shell("$D4R denoise - - --device cpu --model fast < in.raw").ends(0, &[]);
-    assert!(piped.stdout == sandbox.bytes("out.dng"));
+    assert!(unmarked(&piped.stdout) == unmarked(&sandbox.bytes("out.dng")));
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn the_library_gives_the_files_bytes() {
         (Settings::default(), FileOptions::default(), |_| ControlFlow::Continue(()));
     let (file, summary) =
         denoiser.denoise_encoded(&sandbox.bytes("in.raw"), &settings, &options, go_on).unwrap();
-    assert!(file == sandbox.bytes("out.dng") && summary.size == [96, 66]);
+    assert!(unmarked(&file) == unmarked(&sandbox.bytes("out.dng")) && summary.size == [96, 66]);
 }
 
 #[test]
@@ -72,17 +73,6 @@ fn the_noise_is_reported_and_sigma_is_said_not_to_apply() {
 }
 
 #[test]
-fn a_cameras_dng_is_never_replaced_but_a_result_is() {
-    let sandbox = Sandbox::new();
-    let shot = Camera::default().dng();
-    ["a.dng", "b.dng"].iter().for_each(|name| sandbox.put(name, &shot));
-    sandbox.denoise("a.dng b.dng").ends(2, &["b.dng", "exists and is not"]);
-    assert!(sandbox.bytes("b.dng") == shot);
-    sandbox.denoise("a.dng c.dng").ends(0, &[]);
-    sandbox.denoise("b.dng c.dng").ends(0, &[]);
-}
-
-#[test]
 fn the_fast_tier_leaves_x_trans_to_the_main_model() {
     let sandbox = Sandbox::new();
     sandbox.put("in/a.dng", Camera::default().dng());
@@ -91,8 +81,8 @@ fn the_fast_tier_leaves_x_trans_to_the_main_model() {
     with("fast").ends(0, &[]);
     with("raw").ends(0, &[]);
     with("raw-fast").ends(1, &["b.dng", "Bayer sensors only"]);
-    assert!(sandbox.bytes("fast/a.dng") == sandbox.bytes("raw-fast/a.dng"));
-    assert!(sandbox.bytes("fast/b.dng") == sandbox.bytes("raw/b.dng"));
+    assert!(unmarked(&sandbox.bytes("fast/a.dng")) == unmarked(&sandbox.bytes("raw-fast/a.dng")));
+    assert!(unmarked(&sandbox.bytes("fast/b.dng")) == unmarked(&sandbox.bytes("raw/b.dng")));
 }
 
 #[test]

@@ -12,7 +12,7 @@ use exr::meta::header::Header;
 
 use super::layer::{Layer, find_main};
 use super::{AUTHOR, depth_of};
-use crate::picture::codec::Allocate;
+use crate::picture::codec::{Allocate, mark};
 use crate::picture::metadata::{Channel, ExrHeaders, Lost, Text};
 use crate::picture::{Alpha, Buffer, Depth, Format, Layout, Picture, PictureError, Raster, Warning};
 
@@ -30,7 +30,10 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
         error => PictureError::damaged(Format::Exr, error),
     };
     let reader = exr::block::read(Cursor::new(bytes), false).map_err(fail)?;
-    let headers = reader.headers().to_vec();
+    let mut headers = reader.headers().to_vec();
+    for header in &mut headers {
+        header.own_attributes.other.retain(|name, _| !name.eq(mark::EXR_ATTRIBUTE));
+    }
     if headers.iter().any(|header| header.deep) {
         return Err(PictureError::unsupported("deep OpenEXR", None));
     } else if headers.iter().map(|header| header.channels.list.len()).sum::<usize>() > MOST_CHANNELS {

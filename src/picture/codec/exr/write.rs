@@ -7,11 +7,11 @@ use exr::block::writer::ChunksWriter;
 use exr::compression::Compression;
 use exr::math::Vec2;
 use exr::meta::BlockDescription;
-use exr::meta::attribute::{self, ChannelDescription, IntegerBounds, LineOrder};
+use exr::meta::attribute::{self, AttributeValue, ChannelDescription, IntegerBounds, LineOrder};
 use exr::meta::header::{Header, LayerAttributes};
 
 use super::{AUTHOR, sample_type_of};
-use crate::picture::codec::Pieces;
+use crate::picture::codec::{Pieces, mark};
 use crate::picture::metadata::{ExrHeaders, Text};
 use crate::picture::{Picture, Raster, View};
 
@@ -56,6 +56,8 @@ pub fn encode(picture: &mut Picture) -> Result<Pieces, String> {
         if part[0].part == main_part {
             header.own_attributes.owner = join(authors.iter().map(|text| text.value.clone()).collect());
             header.own_attributes.comments = join(comments.iter().map(Text::as_comment).collect());
+            let mark = metadata.mark.as_ref().map(|mark| AttributeValue::Text(text(mark.as_bytes())));
+            header.own_attributes.other.extend(mark.map(|mark| (name(mark::EXR_ATTRIBUTE), mark)));
         }
         header
     });

@@ -5,14 +5,8 @@ use rayon::prelude::*;
 use super::{BLOCK_BYTES, blank, flip, storage};
 use crate::picture::codec::Pieces;
 use crate::picture::metadata::Lost;
-use crate::picture::metadata::fits::{CARD_BYTES, Card, FitsHeader, card, keyword};
-use crate::picture::{Alpha, FrameCursor, Layout, Picture};
-
-/// How the keywords begin that say where a pixel lies in the sky.
-const COORDINATES: [&str; 15] = [
-    "WCSAXES", "CRPIX", "CRVAL", "CDELT", "CTYPE", "CUNIT", "CROTA", "CD1_", "CD2_", "PC1_", "PC2_", "A_",
-    "B_", "AP_", "BP_",
-];
+use crate::picture::metadata::fits::{CARD_BYTES, Card, FitsHeader, card, comment, keyword};
+use crate::picture::{Alpha, FrameCursor, Layout, MARK_PREFIX, Picture};
 
 pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces, String> {
     let (layout, frames) = (picture.layout, cursor.count.unwrap_or(1));
@@ -60,7 +54,7 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
     Ok(pieces)
 }
 
-/// A picture that `is_whole` has its old size, so the file's other parts and its coordinates still fit it.
+/// A picture that `is_whole` has its old size, so the file's other parts still fit it.
 fn header(picture: &mut Picture, old: &FitsHeader, frames: usize, is_whole: bool) -> Vec<u8> {
     let (Layout { width, height, grey, depth, .. }, own_depth) = (picture.layout, picture.origin.depth);
     let new_axes = || [(!grey).then_some(3), (frames > 1).then_some(frames)].into_iter().flatten().collect();
@@ -90,17 +84,14 @@ fn header(picture: &mut Picture, old: &FitsHeader, frames: usize, is_whole: bool
     let is_stale = |card: &&Card| match keyword(card) {
         "SIMPLE" | "XTENSION" | "BITPIX" | "PCOUNT" | "GCOUNT" | "CHECKSUM" | "DATASUM" => true,
         "BSCALE" | "BZERO" | "BLANK" | "DATAMIN" | "DATAMAX" => is_rescaled,
+        "COMMENT" => card[8..].starts_with(MARK_PREFIX.as_bytes()),
         other => other.starts_with("NAXIS"),
     };
-    for card in old.cards.iter().filter(|card| !is_stale(card)) {
-        match !is_whole && COORDINATES.iter().any(|start| keyword(card).starts_with(start)) {
-            true => picture.metadata.lose(Lost::SkyCoordinates),
-            false => cards.push(*card),
-        }
-    }
+    cards.extend(old.cards.iter().filter(|card| !is_stale(card)));
     if !is_whole && old.has_other_parts() {
         picture.metadata.lose(Lost::FitsParts);
     }
+    cards.extend(picture.metadata.mark.iter().flat_map(|mark| mark.lines()).map(comment));
     let mut bytes = [cards.as_flattened(), b"END"].concat();
     bytes.resize(((cards.len() + 1) * CARD_BYTES).next_multiple_of(BLOCK_BYTES), b' ');
     bytes

@@ -1,6 +1,7 @@
 //! The chunks of a PNG that are not pixels.
 
 use super::{deflate, text};
+use crate::picture::codec::mark;
 use crate::picture::metadata::{Lost, Metadata, Resolution, Unit};
 use crate::picture::{Format, PictureError};
 
@@ -37,7 +38,7 @@ pub fn read_metadata(file: &[u8]) -> Result<Metadata, PictureError> {
                 return Ok(metadata);
             }
             // These are pixels, or describe how this one file stores them.
-            b"IHDR" | b"PLTE" | b"IDAT" | b"tRNS" | b"hIST" | b"iDOT" => {}
+            b"IHDR" | b"PLTE" | b"IDAT" | b"tRNS" | b"hIST" | b"iDOT" | mark::PNG_CHUNK => {}
             _ => {
                 let intact = crc32fast::hash(checked).to_be_bytes() == *checksum;
                 if !intact || read_chunk(&mut metadata, kind, data, &mut allowance).is_none() {

@@ -61,7 +61,7 @@ impl Pages {
             places.push(start);
         }
         let (is_imagej, declared) =
-            (first.description().starts_with("ImageJ="), declared_frames(&first, area(&first)));
+            (first.imagej_description().is_some(), declared_frames(&first, area(&first)));
         let slices = if places.len() == 1 && is_plain(&first) { declared.max(1) } else { 1 };
         check_frames(slices)?;
         if is_broken && places.len() > 1
@@ -95,6 +95,7 @@ impl Pages {
         let mut page = chain.next(file).ok_or(PictureError::Changed)?;
         if slice > 0 {
             // The description and ImageJ's labels speak of the whole stack, and belong to its first page.
+            page.second_description = None;
             page.fields.retain(|tag, _| !matches!(*tag, tag::DESCRIPTION | tag::IMAGEJ_COUNTS | tag::IMAGEJ));
         }
         decode_page(file, &page, slice, self, allocate)
@@ -109,7 +110,9 @@ fn is_plain(page: &Directory) -> bool {
 /// As ImageJ, tifffile and MetaMorph state it when they write one directory for a whole stack; else 0.
 fn declared_frames(page: &Directory, area: f64) -> usize {
     let description = page.description();
-    let imagej = || description.lines().find_map(|line| line.strip_prefix("images=")?.trim().parse().ok());
+    let imagej = page
+        .imagej_description()
+        .and_then(|text| text.lines().find_map(|line| line.strip_prefix("images=")?.trim().parse().ok()));
     let tifffile = || {
         let json = serde_json::from_str::<serde_json::Value>(&description)
             .ok()
@@ -118,5 +121,5 @@ fn declared_frames(page: &Directory, area: f64) -> usize {
         Some((samples / area / page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1) as f64) as usize)
     };
     let metamorph = page.bytes(tag::METAMORPH_PLANES).map(|planes| planes.len() / 8);
-    description.starts_with("ImageJ=").then(imagej).flatten().or_else(tifffile).or(metamorph).unwrap_or(0)
+    imagej.or_else(tifffile).or(metamorph).unwrap_or(0)
 }

@@ -92,7 +92,7 @@ fn metadata(page: &Directory) -> Metadata {
         metadata.lose(Lost::DamagedTiffEntries);
     }
     metadata.resolution = page.resolution();
-    exif.children = page.children.clone();
+    (exif.children, exif.second_description) = (page.children.clone(), page.second_description.clone());
     let is_routine = |tag: &u16| match *tag {
         tag::X_RESOLUTION | tag::Y_RESOLUTION | tag::RESOLUTION_UNIT => true,
         tag::ORIENTATION => page.number(tag::ORIENTATION) == Some(1),

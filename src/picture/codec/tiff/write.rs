@@ -16,9 +16,7 @@ const DIRECTORY_BYTES: usize = 16 << 10;
 pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces, String> {
     let (layout, pages) = (picture.layout, cursor.count.unwrap_or(1));
     let mut page = take_metadata(&mut picture.metadata, pages > 1 && picture.origin.big_endian);
-    if layout.depth != picture.origin.depth {
-        picture.metadata.lose_layout_description(&mut page);
-    }
+    picture.metadata.fit_ome(&mut page, Some(layout.depth).filter(|depth| *depth != picture.origin.depth));
     picture.metadata.reshape_channels(|plane| plane.copy(layout.depth)).map_err(|error| error.to_string())?;
     let (others, colour_table) = (picture.metadata.channels.len(), picture.metadata.colour_table.take());
     // Few programs read packed samples other than these, unless they wrote them.

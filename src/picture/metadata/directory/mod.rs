@@ -20,6 +20,7 @@ pub const LONG: u16 = 4;
 pub const RATIONAL: u16 = 5;
 pub const UNDEFINED: u16 = 7;
 pub const SIGNED_RATIONAL: u16 = 10;
+pub const DOUBLE: u16 = 12;
 pub const LONG8: u16 = 16;
 
 /// The bytes of one value of each kind.
@@ -42,12 +43,20 @@ pub struct Field {
     pub offset: Option<usize>,
 }
 
+impl Field {
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes.split(|byte| *byte == 0).next().unwrap_or_default())
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Directory {
     pub big_endian: bool,
     pub fields: BTreeMap<u16, Field>,
     /// The EXIF, GPS and interoperability directories, by the tags that point to them.
     pub children: BTreeMap<u16, Directory>,
+    /// Micro-Manager writes the tag twice: for OME, and then for ImageJ.
+    pub second_description: Option<Field>,
     /// Whether entries were left out because they could not be read.
     pub damaged: bool,
 }
@@ -72,14 +81,33 @@ impl Directory {
 
     /// Which is where microscopes' programs describe a stack.
     pub fn description(&self) -> Cow<'_, str> {
-        let text = self.bytes(tag::DESCRIPTION).unwrap_or_default();
-        String::from_utf8_lossy(text.split(|byte| *byte == 0).next().unwrap_or_default())
+        self.fields.get(&tag::DESCRIPTION).map(Field::text).unwrap_or_default()
     }
 
-    /// OME and tifffile give the pixels' size and type in the description, and readers go by that.
-    pub fn describes_layout(&self) -> bool {
-        let description = self.description();
-        description.starts_with("{\"shape\"") || description.trim_end().ends_with("OME>")
+    pub fn imagej_description(&self) -> Option<Cow<'_, str>> {
+        let both = self.fields.get(&tag::DESCRIPTION).into_iter().chain(&self.second_description);
+        both.map(Field::text).find(|text| text.starts_with("ImageJ="))
+    }
+
+    /// Empty for a tag of another kind.
+    pub fn doubles(&self, tag: u16) -> Vec<f64> {
+        let is_double = self.fields.get(&tag).is_some_and(|field| field.kind == DOUBLE);
+        self.numbers(tag).into_iter().filter(|_| is_double).map(f64::from_bits).collect()
+    }
+
+    pub fn set_doubles(&mut self, tag: u16, values: &[f64]) {
+        self.set_numbers(tag, DOUBLE, &Vec::from_iter(values.iter().map(|value| value.to_bits())));
+    }
+
+    /// In those tags for the picture's size that it has.
+    pub fn set_sizes(&mut self, size: [usize; 2]) {
+        let tags = [tag::WIDTH, tag::HEIGHT, tag::PIXEL_WIDTH, tag::PIXEL_HEIGHT];
+        for (tag, side) in tags.into_iter().zip(size.into_iter().cycle()) {
+            if self.has(tag) {
+                self.set_numbers(tag, LONG, &[side as u64]);
+            }
+        }
+        self.children.get_mut(&tag::EXIF).into_iter().for_each(|shot| shot.set_sizes(size));
     }
 
     /// Unsigned integers; a rational gives its numerator and its denominator.
@@ -105,20 +133,6 @@ impl Directory {
     pub fn set_numbers(&mut self, tag: u16, kind: u16, numbers: &[u64]) {
         let bytes = numbers.iter().flat_map(|value| self.encode(*value, number_bytes(kind))).collect();
         self.set_bytes(tag, kind, bytes);
-    }
-
-    /// Changes a tag, if there is one, within the block that this was parsed from. False if the numbers do
-    /// not fit its place.
-    pub fn overwrite(&self, block: &mut [u8], tag: u16, numbers: &[u64]) -> bool {
-        let Some(Field { kind, bytes: old, offset: Some(at) }) = self.fields.get(&tag) else { return true };
-        let size = number_bytes(*kind);
-        let new: Vec<_> = numbers.iter().flat_map(|value| self.encode(*value, size)).collect();
-        let read_back = new.chunks_exact(size).map(|bytes| number(bytes, self.big_endian));
-        let fits = new.len() == old.len() && read_back.eq(numbers.iter().copied());
-        if fits {
-            block[*at..][..new.len()].copy_from_slice(&new);
-        }
-        fits
     }
 
     pub fn resolution(&self) -> Option<Resolution> {

@@ -110,7 +110,12 @@ impl Chain {
             bytes = whole;
         }
         let offset = offset.or(Some(place + 4 + self.word));
-        directory.fields.insert(tag, Field { kind, bytes: bytes.into_owned(), offset });
+        let field = Field { kind, bytes: bytes.into_owned(), offset };
+        if tag == tag::DESCRIPTION && directory.has(tag) {
+            directory.second_description = Some(field);
+        } else {
+            directory.fields.insert(tag, field);
+        }
         Some(())
     }
 }

@@ -62,11 +62,12 @@ impl Writer {
 
     fn directory(&mut self, directory: &Directory, next: usize) -> usize {
         let (word, big_tiff) = (self.word, self.word == 8);
-        let count = directory.fields.len() + directory.children.len();
+        let second = directory.second_description.iter().map(|field| (&tag::DESCRIPTION, field));
+        let count = directory.fields.len() + second.len() + directory.children.len();
         let mut table = directory.encode(count as u64, if big_tiff { 8 } else { 2 });
         let start = self.place(table.len() + count * (4 + 2 * word) + word);
         let mut entries = Vec::new();
-        for (&tag, field) in &directory.fields {
+        for (&tag, field) in directory.fields.iter().chain(second) {
             let mut value = field.bytes.clone();
             if value.len() > word {
                 let is_pinned = field.offset.is_some_and(|at| self.pinned == (at..at + value.len()));
@@ -84,7 +85,7 @@ impl Writer {
             let at = self.directory(child, 0);
             entries.push((tag, if big_tiff { LONG8 } else { LONG }, 1, directory.encode(at as u64, word)));
         }
-        entries.sort();
+        entries.sort_by_key(|(tag, ..)| *tag);
         for (tag, kind, count, value) in entries {
             let numbers = [(tag.into(), 2), (kind.into(), 2), (count as u64, word)];
             table.extend(numbers.into_iter().flat_map(|(number, bytes)| directory.encode(number, bytes)));

@@ -5,14 +5,15 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use same_file::Handle;
 
-use super::{FileError, access};
+use super::access;
+use crate::picture::FileError;
 
 const PREFIX: &str = ".d4r-";
 const SUFFIX: &str = ".part";
@@ -22,13 +23,6 @@ static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Replaces `path` with the pieces, joined.
-pub fn write_atomically(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
-    let mut file = NewFile::create(path, None)?;
-    file.append(pieces)?;
-    file.finish(None)
 }
 
 /// Vanishes if it is dropped unfinished. A device or a named pipe is simply written to.
@@ -71,6 +65,17 @@ impl NewFile {
             .iter()
             .try_for_each(|piece| file.write_all(piece.as_ref()))
             .map_err(|error| failure(&self.name, error))
+    }
+
+    /// Writes over earlier bytes, unless they have left through a pipe.
+    pub fn correct(&mut self, at: usize, bytes: &[u8]) -> Result<(), FileError> {
+        let Way::Renamed { partial: Partial { file, .. }, .. } = &mut self.way else { return Ok(()) };
+        let corrected = file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.write_all(bytes));
+        corrected.map_err(|error| failure(&self.name, error))
+    }
+
+    pub fn partial(&self) -> Option<&Path> {
+        if let Way::Renamed { partial, .. } = &self.way { Some(&partial.path) } else { None }
     }
 
     pub fn finish(self, modified: Option<SystemTime>) -> Result<(), FileError> {
