@@ -35,6 +35,7 @@ mod cli;
 mod denoise;
 mod engine;
 mod error;
+mod exhaustion;
 mod library;
 mod model;
 mod output;
@@ -56,6 +57,8 @@ pub use cli::main as run_command_line;
 pub use denoise::Summary;
 pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Range, Sample, Settings, Transfer};
 pub use error::Error;
+#[doc(hidden)]
+pub use exhaustion::Allocator;
 pub use library::{Channels, Pixels};
 pub use model::Model;
 pub use picture::{Crop, Format, Scale};

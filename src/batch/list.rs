@@ -8,8 +8,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::folder::{Found, Refusal};
 use super::walk::resolve;
 
-/// Names are taken from `folder`, or from the working folder as `find` prints them. A name may be right
-/// both ways, so the way that suits more of the list is tried first. `input` is the folder, resolved.
+/// A name is a path from the working folder, as `find` prints it, or else a path within `folder`. `input` is
+/// that folder, resolved.
 pub fn read_list(list: &[u8], folder: &Path, input: &Path) -> Found {
     let from_folder = |path: &Path| {
         let inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -26,13 +26,23 @@ pub fn read_list(list: &[u8], folder: &Path, input: &Path) -> Found {
             |path: PathBuf| Some([from_here(&path), from_folder(&path)]).filter(|ways| *ways != [None, None]);
         either(path_of(line)).or_else(|| either(path_of(&as_meant(line)))).unwrap_or_default()
     };
-    let lines: Vec<_> = lines(list).into_iter().map(|line| (read(&line), path_of(&line))).collect();
-    let suited = |way: usize| lines.iter().filter(|(ways, _)| ways[way].is_some()).count();
-    let is_from_here = suited(0) >= suited(1);
-
     let mut found = Found::new();
-    for ([here, inside], path) in lines {
-        match if is_from_here { here.or(inside) } else { inside.or(here) } {
+    for line in lines(list) {
+        let ([here, inside], path) = (read(&line), path_of(&line));
+        if let Some((here, inside)) =
+            here.as_ref().zip(inside.as_ref()).filter(|(here, inside)| here != inside)
+        {
+            let [taken, other] = [here, inside].map(|name| folder.join(name));
+            if taken.is_file() && other.is_file() {
+                tracing::warn!(
+                    "the list's {} is taken for {}, and not for {}",
+                    path.display(),
+                    taken.display(),
+                    other.display()
+                );
+            }
+        }
+        match here.or(inside) {
             Some(name) if input.join(&name).is_dir() => {}
             Some(name) => drop(found.insert(name, None)),
             None => drop(

@@ -11,7 +11,7 @@ use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::backend::cpu;
-use crate::denoise::{JobError, denoise};
+use crate::denoise::{JobError, Known, denoise};
 use crate::engine::{Report, Runner, Sink, Source, test_picture};
 use crate::model::Task;
 use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Layout, Raster};
@@ -113,11 +113,13 @@ fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result
         Task::Raw => crate::raw::run_on_test_picture(size, run),
         Task::Upscale => {
             let small = picture(size.map(|side| side.div_ceil(2)));
-            upscale(small.view(), (false, None), size, (whole, picture(size).view_mut()), &settings, run)
+            upscale(small.view(), Known::default(), size, (whole, picture(size).view_mut()), &settings, run)
                 .map(drop)
         }
-        _ => denoise(picture(size).view(), (false, None), (whole, picture(size).view_mut()), &settings, run)
-            .map(drop),
+        _ => {
+            denoise(picture(size).view(), Known::default(), (whole, picture(size).view_mut()), &settings, run)
+                .map(drop)
+        }
     }
 }
 

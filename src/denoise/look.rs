@@ -7,13 +7,17 @@ use super::fit::{Fit, PLAIN_NOISE, fit};
 use super::noise;
 use super::probes::{self, Probe};
 use crate::Range;
-use crate::picture::{Depth, Picture, PictureError, Raster, View};
+use crate::picture::{Depth, View};
 
 #[derive(Clone, Debug)]
 pub struct Look {
     pub fit: Fit,
     /// The noise's deviation as the network sees it, with white at 1.
     pub noise: f32,
+    /// Whether what looks like noise is text, hatching or a dither.
+    pub is_drawn: bool,
+    /// Whether its mean levels are to be kept exactly. Grey of over 8 bits is taken to be one.
+    pub is_measurement: bool,
 }
 
 impl Look {
@@ -28,32 +32,19 @@ impl Look {
         )
     }
 
-    /// One look at `count` frames of a stack, of which only one is held at a time.
-    pub fn over(
-        frames: impl Iterator<Item = Result<Picture, PictureError>>,
-        count: usize,
-        samples: (Depth, bool),
-        range: Range,
-    ) -> Result<Self, PictureError> {
-        let mut all = Vec::new();
-        for frame in frames {
-            let frame = frame?;
-            let covered = frame.view().with_hidden_covered()?;
-            all.extend(probes::share_of_dense(covered.as_ref().map_or(frame.view(), Raster::view), count));
-        }
-        Ok(Self::at_probes(&all, || all.clone(), samples, range))
-    }
-
-    fn at_probes(
+    pub(super) fn at_probes(
         sparse: &[Probe],
         dense: impl FnOnce() -> Vec<Probe>,
         (depth, linear): (Depth, bool),
         range: Range,
     ) -> Self {
         let recorded = probes::recorded(sparse);
+        let is_drawn = probes::are_drawn(&recorded);
+        let is_measurement =
+            depth != Depth::U8 && sparse.first().is_some_and(|probe| probe.planes.len() == 1);
         let through = |fit: Fit| {
             let noise = noise::deviation(&recorded, |sample, channel| fit.curve.forward(sample, channel));
-            Self { fit, noise }
+            Self { fit, noise, is_drawn, is_measurement }
         };
         let unfitted = through(Fit { curve: Curve::unfitted(linear, range), magnification: 1.0, hint: 0.0 });
         let may_need_fit = match depth {
@@ -74,7 +65,12 @@ impl Look {
 
     /// For display values whose noise is known.
     pub fn plain(noise: f32) -> Self {
-        Self { fit: Fit { curve: Curve::unfitted(false, Range::Auto), magnification: 1.0, hint: 0.0 }, noise }
+        Self {
+            fit: Fit { curve: Curve::unfitted(false, Range::Auto), magnification: 1.0, hint: 0.0 },
+            noise,
+            is_drawn: false,
+            is_measurement: false,
+        }
     }
 
     /// From a deviation as the network sees it to the scale of `--sigma`.

@@ -19,6 +19,8 @@ const CELL: usize = 32;
 const BANDS: usize = 16;
 /// A band with fewer samples than this is only partly corrected, since their mean is noisy.
 const FEW_SAMPLES: f32 = 16.0;
+/// The same where a level matters more than its noise.
+const FEW_MEASURED_SAMPLES: f32 = 2.0;
 /// A sample gives back at most this many times its level, or a hot pixel would leave a glow.
 const MOST_REMOVED: f32 = 8.0;
 
@@ -99,7 +101,7 @@ fn give_back(cells: &[Cell], scale: &Scale, colours: usize, values: &mut [f32]) 
         for at in 0..count {
             let (level, sums) = (places.levels[at], sums[at]);
             let [removed, levels] = blend([sums[0], sums[1]], [sums[2], sums[3]], places.ups[at]);
-            let corrected = values[at] + level * (removed / (levels + FEW_SAMPLES * level));
+            let corrected = values[at] + level * (removed / (levels + scale.few_samples * level));
             values[at] = if corrected.is_finite() { corrected } else { values[at] };
         }
     }
@@ -134,7 +136,7 @@ impl Places {
 }
 
 /// Levels count from below the curve's black, and below the noise there, so that all are positive.
-/// Each field has a value for each sample of a run.
+/// Each array has a value for each sample of a run.
 struct Scale {
     black: [f32; RUN],
     level_of_black: [f32; RUN],
@@ -143,10 +145,11 @@ struct Scale {
     highest: [f32; RUN],
     first_band: [u32; RUN],
     across: [f32; RUN],
+    few_samples: f32,
 }
 
 impl Scale {
-    fn new(Look { fit, noise }: &Look, colours: usize) -> Self {
+    fn new(Look { fit, noise, is_measurement, .. }: &Look, colours: usize) -> Self {
         let (curve, depth) = (&fit.curve, (3.0 * noise).max(0.1));
         // Below 0 a bent curve flattens again, and its finest steps are at 0 itself.
         let above_black =
@@ -158,6 +161,7 @@ impl Scale {
             highest: from_fn(|at| *curve.covered[at % colours].end()),
             first_band: from_fn(|at| (at % colours * BANDS) as u32),
             across: from_fn(|at| share(at / colours)),
+            few_samples: if *is_measurement { FEW_MEASURED_SAMPLES } else { FEW_SAMPLES },
         }
     }
 

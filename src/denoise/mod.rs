@@ -3,6 +3,8 @@
 
 mod curve;
 mod fit;
+mod groups;
+pub mod levels;
 mod look;
 mod means;
 pub mod noise;
@@ -15,6 +17,7 @@ pub mod tile_rows;
 use rayon::prelude::*;
 
 pub use curve::{Curve, Tone};
+pub use groups::SharedLooks;
 pub use look::{Look, is_neutral};
 pub use source::show_row;
 pub use summary::Summary;
@@ -35,13 +38,30 @@ pub enum JobError {
     Engine(#[from] Error),
 }
 
+/// What is known of a picture beyond its pixels.
+#[derive(Clone, Copy, Default)]
+pub struct Known<'a> {
+    pub linear: bool,
+    /// Whether its file shows it to be one.
+    pub is_measurement: bool,
+    /// That of the frames like it.
+    pub look: Option<&'a Look>,
+}
+
+impl Known<'_> {
+    /// `picture` has had its hidden pixels covered.
+    pub fn look_at(self, picture: View, range: Range) -> Look {
+        let look = self.look.cloned().unwrap_or_else(|| Look::at(picture, self.linear, range));
+        Look { is_measurement: look.is_measurement || self.is_measurement, ..look }
+    }
+}
+
 /// Denoises `area` of `noisy`, as it would be in the whole result, into `clean`, which has the same or a
 /// greater depth. Alpha and hidden pixels are not written, nor is anything if the settings change nothing
-/// (`run` is then not called): for those, `clean` must begin as a copy of the area. The frames of a
-/// stack or stream come with a `shared` look.
+/// (`run` is then not called): for those, `clean` must begin as a copy of the area.
 pub fn denoise(
     noisy: View,
-    (linear, shared): (bool, Option<&Look>),
+    known: Known,
     (area, mut clean): (Crop, ViewMut),
     settings: &Settings,
     run: &mut Runner,
@@ -49,30 +69,26 @@ pub fn denoise(
     settings.check()?;
     let covered = noisy.with_hidden_covered()?;
     let shown = covered.as_ref().map_or(noisy, Raster::view);
-    let look = shared.cloned().unwrap_or_else(|| Look::at(shown, linear, settings.range));
+    let look = known.look_at(shown, settings.range);
     if !settings.changes_pixels() {
         return Ok(Summary::new(area.size, look, 0.0));
     }
 
-    let (curve, result_depth) = (&look.fit.curve, clean.layout.depth);
-    let (hint, mix) = (look.hint(settings.sigma), settings.mix(is_neutral(shown)));
-    let source = NoisySource { picture: shown, curve, result_depth, hint, mix };
+    let (curve, hint, mix) = (&look.fit.curve, look.hint(settings.sigma), settings.mix(is_neutral(shown)));
     tile_rows::prepare(noisy.layout.bytes());
-    let mut fill = |area: Crop, mut clean: ViewMut| -> Result<(), Error> {
-        run(&source, &mut CleanSink { noisy, curve, area, clean: clean.view_mut() })?;
-        if !curve.is_identity() {
-            means::keep(noisy.part(area), clean, &look);
-        }
-        Ok(())
+    let mut fill = |area: Crop, clean: ViewMut| -> Result<(), JobError> {
+        let source = NoisySource { picture: shown, curve, result_depth: clean.layout.depth, hint, mix };
+        Ok(run(&source, &mut CleanSink { noisy, curve, area, clean })?)
     };
-    let needed = if curve.is_identity() { area } else { means::surroundings(area, noisy.size()) };
-    if needed == area {
+    if curve.is_identity() && !look.is_measurement {
         fill(area, clean.view_mut())?;
+    } else if !look.is_measurement && means::surroundings(area, noisy.size()) == area {
+        // Large linear pictures need no copy.
+        fill(area, clean.view_mut())?;
+        means::keep(noisy.part(area), clean.view_mut(), &look);
     } else {
-        let mut wider = noisy.part(needed).copy(result_depth)?;
-        fill(needed, wider.view_mut())?;
-        let origin = [0, 1].map(|axis| area.origin[axis] - needed.origin[axis]);
-        clean.copy_from(wider.part(Crop { origin, ..area }));
+        let input = |area| noisy.part(area).copy(noisy.layout.depth);
+        levels::keep(&look, noisy.size(), (area, clean.view_mut()), input, fill)?;
     }
 
     let [before, after] = [noisy.part(area), clean.view()].map(probes::sparse);
@@ -80,7 +96,7 @@ pub fn denoise(
     let pairs =
         before.into_iter().zip(after).filter(|(a, b)| !noisy.layout.has_alpha() || a.planes != b.planes);
     let removed = noise::distance(pairs, |sample, channel| curve.forward(sample, channel));
-    Ok(Summary::new(area.size, look, removed))
+    Ok(Summary::new(area.size, look, removed).without_texture(settings))
 }
 
 fn crop_of(Rect { x, y, width, height }: Rect) -> Crop {

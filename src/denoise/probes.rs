@@ -26,6 +26,22 @@ impl Probe {
         Self { width, planes }
     }
 
+    /// Whether one colour has a large share, and lies in runs or in a pattern. Noise that is clipped to black has
+    /// such a colour too, but by chance: beside itself as often as its share predicts.
+    fn is_drawn(&self) -> bool {
+        let colour = |at: usize| {
+            self.planes.iter().fold(0u64, |all, plane| all.rotate_left(21) ^ u64::from(plane[at].to_bits()))
+        };
+        let mut colours = Vec::from_iter((0..self.planes[0].len()).map(colour));
+        let count = colours.len() as f32;
+        let beside_itself = colours.windows(2).filter(|pair| pair[0] == pair[1]).count() as f32 / count;
+        colours.sort_unstable();
+        let shares = Vec::from_iter(colours.chunk_by(u64::eq).map(|equal| equal.len() as f32 / count));
+        let by_chance: f32 = shares.iter().map(|share| share * share).sum();
+        shares.len() <= 2
+            || shares.iter().any(|share| *share > 0.25) && (beside_itself - by_chance).abs() > 0.08
+    }
+
     /// The share of the samples that equal the one before, in the channel that varies most.
     fn evenness(&self) -> f32 {
         let share = |plane: &Vec<f32>| {
@@ -83,6 +99,11 @@ pub fn recorded(probes: &[Probe]) -> Vec<&Probe> {
         .filter(|(_, evenness)| *evenness < usual + DRAWN_EXCESS)
         .map(|(probe, _)| probe)
         .collect()
+}
+
+pub fn are_drawn(probes: &[&Probe]) -> bool {
+    let some = || probes.iter().step_by(probes.len() / 32 + 1);
+    2 * some().filter(|probe| probe.is_drawn()).count() > some().count()
 }
 
 /// The value that this share of the values lie below; 0 if there are none.

@@ -3,6 +3,11 @@
 use super::Look;
 use crate::Settings;
 
+/// So little noise may leave many samples equal, as a drawing has them.
+const FAINT_NOISE: f32 = 3.0 / 255.0;
+/// Noise this strong is never missed by a network that is left to judge it.
+const UNMISTAKABLE_NOISE: f32 = 15.0 / 255.0;
+
 /// What was found in a picture, and done to it.
 ///
 /// ```
@@ -38,15 +43,42 @@ impl Summary {
     /// `removed` is as the network sees it.
     pub(crate) fn new(size: [usize; 2], look: Look, removed: f32) -> Self {
         let [noise, removed] = [look.noise, removed].map(|deviation| look.as_sigma(deviation));
+        let noise =
+            if look.is_drawn && look.noise > FAINT_NOISE && removed < noise / 2.0 { 0.0 } else { noise };
         Self { size, noise, removed, warnings: Vec::new(), frames: 1, look, is_mosaic: false }
+    }
+
+    /// Of several frames, the size and the noise are the first one's, and the change is the mean.
+    pub(crate) fn with_next(mut self, mut next: Self) -> Self {
+        /// Each frame may give its own.
+        const MOST_WARNINGS: usize = 20;
+        self.frames += 1;
+        self.removed += (next.removed - self.removed) / self.frames as f32;
+        next.warnings.retain(|warning| !self.warnings.contains(warning));
+        self.warnings.extend(next.warnings);
+        self.warnings.truncate(MOST_WARNINGS);
+        self
+    }
+
+    /// The measure takes a texture that fills the picture, such as scanned text, for noise. The network does not.
+    pub(crate) fn without_texture(mut self, settings: &Settings) -> Self {
+        let is_strong = self.noise > self.look.as_sigma(UNMISTAKABLE_NOISE);
+        if is_strong
+            && settings.sigma.is_none()
+            && !settings.is_held_back()
+            && self.removed < self.noise / 3.0
+        {
+            self.noise = self.removed;
+        }
+        self
     }
 
     /// Whether less than half of the noise went, or too little to see, although all was asked for.
     pub(crate) fn needs_advice(&self, settings: &Settings) -> bool {
-        let is_held_back = settings.strength < 1.0 || settings.luma < 1.0 || settings.chroma < 1.0;
         settings.upscale.is_none()
             && !self.is_mosaic
-            && !is_held_back
+            && !settings.is_held_back()
+            && !(self.look.is_drawn && self.noise == 0.0)
             && self.removed < (self.noise / 2.0).max(self.look.as_sigma(1.0 / 255.0))
     }
 

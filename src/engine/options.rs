@@ -200,6 +200,10 @@ impl Settings {
         self.strength > 0.0 && (self.luma > 0.0 || self.chroma > 0.0)
     }
 
+    pub(crate) fn is_held_back(&self) -> bool {
+        self.strength < 1.0 || self.luma < 1.0 || self.chroma < 1.0
+    }
+
     /// The matrix from the network's RGB change to the change that is applied. Grey stays grey.
     pub(crate) fn mix(&self, grey: bool) -> [[f32; 3]; 3] {
         let (brightness, chroma) =

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::denoise::{JobError, denoise};
+use crate::denoise::{JobError, Known, denoise};
 use crate::picture::{Alpha, Crop, Depth, Layout, Raster, View, ViewMut};
 use crate::upscale::upscale;
 use crate::{Denoiser, Error, Sample, Settings, Summary};
@@ -191,13 +191,20 @@ impl Denoiser {
     ) -> Result<Summary, Error> {
         let (linear, run) = (settings.transfer.is_linear(false), &mut self.runner(progress));
         let summary = if let Some(scale) = settings.upscale {
-            upscale(noisy, (linear, None), scale.apply(noisy.size())?, (area, clean), settings, run)
+            upscale(
+                noisy,
+                Known { linear, ..Known::default() },
+                scale.apply(noisy.size())?,
+                (area, clean),
+                settings,
+                run,
+            )
         } else {
             // The network fills an opaque picture by itself.
             if noisy.layout.has_alpha() || !settings.changes_pixels() {
                 clean.copy_from(noisy.part(area));
             }
-            denoise(noisy, (linear, None), (area, clean), settings, run)
+            denoise(noisy, Known { linear, ..Known::default() }, (area, clean), settings, run)
         };
         summary.map_err(|error| match error {
             JobError::Engine(error) => error,

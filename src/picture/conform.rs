@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::metadata::{Lost, srgb_profile};
+use super::metadata::{Lost, Recode, srgb_profile};
 use super::transfer::{to_display, to_linear};
 use super::{Alpha, Buffer, Depth, Format, Layout, Picture, PictureError, Warning};
 
@@ -17,10 +17,9 @@ impl Picture {
         chosen: bool,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self, PictureError> {
+        self = self.conform_blanks(format, depth.is_float())?;
         let from = self.layout;
         let alpha = match (from.alpha, format) {
-            // It stands for blank pixels there.
-            (own, Format::Fits) if self.origin.format == format => own,
             _ if !from.has_alpha() || !format.holds_alpha() => Alpha::None,
             (_, Format::Exr) => Alpha::Premultiplied,
             (own, Format::Tiff) => own,
@@ -50,12 +49,12 @@ impl Picture {
         // With no profile to say otherwise, readers take floats for linear and integers for sRGB.
         let described = self.metadata.icc.is_some() && format.holds_photo_metadata();
         let loses_curve = !format.holds_photo_metadata() && self.metadata.says_linear() == Some(true);
-        let mut recode: Option<fn(f32) -> f32> = None;
+        let mut recode: Option<Box<Recode>> = None;
         if self.linear && (from.depth.is_float() || loses_curve) && !depth.is_float() && !described {
             warnings.push(Warning::LinearAsSrgb);
-            recode = Some(to_display);
+            recode = Some(Box::new(to_display));
         } else if !self.linear && format == Format::Exr && self.origin.format != Format::Exr {
-            recode = Some(to_linear);
+            recode = Some(self.metadata.light_curve(to.grey).unwrap_or(Box::new(to_linear)));
         } else if !self.linear
             && depth.is_float()
             && !self.origin.depth.is_float()
@@ -64,6 +63,8 @@ impl Picture {
         {
             self.metadata.icc = srgb_profile(to.grey);
         }
+        #[cfg(feature = "exr")]
+        self.metadata.move_primaries(format, to.grey, self.linear && recode.is_none());
         if to == from && recode.is_none() {
             return Ok(self);
         }
@@ -74,7 +75,7 @@ impl Picture {
             let (own, mut values) = (self.values(0, y, to.width), vec![0.0; to.width * to.channels()]);
             for (own, pixel) in own.chunks_exact(from.channels()).zip(values.chunks_exact_mut(to.channels()))
             {
-                convert_pixel(&from, own, &to, pixel, recode);
+                convert_pixel(&from, own, &to, pixel, recode.as_deref());
             }
             if !from.depth.is_unsigned()
                 && depth.is_unsigned()
@@ -91,7 +92,7 @@ impl Picture {
     }
 }
 
-fn convert_pixel(from: &Layout, own: &[f32], to: &Layout, pixel: &mut [f32], recode: Option<fn(f32) -> f32>) {
+fn convert_pixel(from: &Layout, own: &[f32], to: &Layout, pixel: &mut [f32], recode: Option<&Recode>) {
     let opacity = from.opacity(own);
     let divided = from.alpha == Alpha::Premultiplied && (to.alpha != from.alpha || recode.is_some());
     for (value, own) in pixel.iter_mut().zip(from.rgb(own)).take(to.colours()) {

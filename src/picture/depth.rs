@@ -1,6 +1,6 @@
 //! The kinds of sample, and their conversion to and from `f32`.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_read_unaligned};
 use half::f16;
 
 /// Integers span 0..1, or -1..1 if they are signed; floats have white at 1 and may go beyond.
@@ -71,6 +71,21 @@ impl Depth {
             Self::I32 => "32-bit signed",
             Self::I64 => "64-bit signed",
             Self::F64 => "64-bit float",
+        }
+    }
+
+    /// One sample in its own units, with all the digits that a double holds.
+    pub fn level(self, sample: &[u8]) -> f64 {
+        match self {
+            Self::U32 => pod_read_unaligned::<u32>(sample).into(),
+            Self::I32 => pod_read_unaligned::<i32>(sample).into(),
+            Self::I64 => pod_read_unaligned::<i64>(sample) as f64,
+            Self::F64 => pod_read_unaligned(sample),
+            _ => {
+                let mut value = [0.0];
+                self.load(sample, &mut value);
+                if self.is_float() { value[0].into() } else { (f64::from(value[0]) * self.white()).round() }
+            }
         }
     }
 

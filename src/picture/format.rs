@@ -10,9 +10,9 @@ pub const READ_FORMATS: &str =
     "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M, HEIC, AVIF, JPEG XL and camera RAW";
 pub const WRITTEN_FORMATS: &str = "PNG, JPEG, TIFF, WebP, OpenEXR, PNM, BMP, FITS, Y4M and DNG";
 
-pub const RAW_EXTENSIONS: [&str; 25] = [
-    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "iiq", "kdc", "mef", "mos", "mrw", "nef",
-    "nrw", "orf", "pef", "raf", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+pub const RAW_EXTENSIONS: [&str; 26] = [
+    "3fr", "arw", "cr2", "cr3", "crw", "dcr", "dng", "erf", "fff", "gpr", "iiq", "kdc", "mef", "mos", "mrw",
+    "nef", "nrw", "orf", "pef", "raf", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
 ];
 /// What cameras, editors, map programs and file managers keep beside pictures.
 const SIDECAR_EXTENSIONS: [&str; 16] = [

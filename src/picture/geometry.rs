@@ -5,7 +5,7 @@ use std::str::FromStr;
 use rayon::prelude::*;
 
 use super::metadata::Geometry;
-use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, View};
+use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, Scale, View};
 
 /// A rectangle of pixels. Parses from `WxH+X+Y`.
 ///
@@ -100,7 +100,7 @@ impl Orientation {
 }
 
 /// `area` of a plane that is enlarged to `size` by repeating samples, since depths and labels must not be blended.
-fn nearest(plane: View, size: [usize; 2], area: Crop) -> Result<Raster, PictureError> {
+pub fn nearest(plane: View, size: [usize; 2], area: Crop) -> Result<Raster, PictureError> {
     let layout = Layout { width: area.size[0], height: area.size[1], ..plane.layout };
     let (mut large, bytes) = (Raster::packed(layout, Buffer::zeroed(layout.bytes())?), layout.pixel_bytes());
     let small =
@@ -133,10 +133,33 @@ impl Picture {
         let Raster { layout, bytes, .. } = self.view().part(area).copy(depth)?;
         let mut part = self.with_samples(layout, bytes);
         if part.size() != self.size() {
-            part.metadata.follow(&Geometry::crop(self.size(), area));
+            part.follow(Geometry::crop(self.size(), area));
             part.metadata.reshape_channels(|plane| plane.part(area).copy(plane.layout.depth))?;
         }
         Ok(part)
+    }
+
+    /// The upright size that `scale` gives it. Encoders take video only in whole samples of chroma.
+    pub fn scaled_size(&self, scale: Scale) -> Result<[usize; 2], crate::Error> {
+        let (own, size) = (self.shown_size(), scale.apply(self.shown_size())?);
+        #[cfg(feature = "y4m")]
+        if let Some(steps) =
+            self.origin.video.as_ref().map(|coding| coding.size_steps()).filter(|_| size != own)
+        {
+            let even = |axis: usize| match scale {
+                Scale::ToFit(_) if size[axis] / steps[axis] * steps[axis] >= own[axis] => {
+                    size[axis] / steps[axis] * steps[axis]
+                }
+                _ => size[axis].next_multiple_of(steps[axis]),
+            };
+            return Ok([0, 1].map(even));
+        }
+        Ok(size)
+    }
+
+    fn follow(&mut self, geometry: Geometry) {
+        self.metadata.follow(&geometry);
+        self.origin.geometry = Some(geometry);
     }
 
     /// For this picture enlarged to `shown_size`: that size as stored, where `crop` lies in it, and a blank
@@ -152,7 +175,7 @@ impl Picture {
         let area = orientation.stored(Crop::within(crop, shown_size)?, size);
         let layout = Layout { width: area.size[0], height: area.size[1], depth, ..self.layout };
         let mut blank = self.with_samples(layout, Buffer::zeroed(layout.bytes())?);
-        blank.metadata.follow(&Geometry { from: self.size(), whole: size, area });
+        blank.follow(Geometry { from: self.size(), whole: size, area });
         blank.metadata.reshape_channels(|plane| nearest(plane, size, area))?;
         Ok((size, area, blank))
     }

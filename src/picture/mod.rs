@@ -1,5 +1,6 @@
 //! Pixels, codecs, metadata and transfer curves.
 
+mod blanks;
 mod buffer;
 mod codec;
 mod conform;
@@ -10,6 +11,8 @@ mod format;
 mod frames;
 mod geometry;
 pub mod metadata;
+mod offset;
+mod parts;
 mod raster;
 mod read;
 mod scale;
@@ -35,7 +38,8 @@ pub use format::{
     has_unsupported_extension, is_picture_file,
 };
 pub use frames::{Frame, Frames, Input, read_pipe};
-pub use geometry::{Crop, Orientation};
+pub use geometry::{Crop, Orientation, nearest};
+pub use parts::Parts;
 pub use raster::{Raster, View, ViewMut};
 pub use read::{DEFAULT_MAX_PIXELS, check_size};
 pub use scale::Scale;
@@ -147,6 +151,15 @@ struct Origin {
     white_level: Option<u16>,
     /// All pages of a TIFF have one byte order, which their metadata keeps.
     big_endian: bool,
+    /// Whether a TIFF stored one channel after another.
+    planar: bool,
+    /// The value, with white at 1, that stands for nothing measured.
+    blank: Option<f32>,
+    /// Whether the file shows that its levels are to be measured: FITS, a map, or a frame of a stack.
+    is_measurement: bool,
+    parts: Option<Parts>,
+    /// From the file's pixels to these, if they differ.
+    geometry: Option<metadata::Geometry>,
     #[cfg(feature = "jpeg")]
     jpeg: Option<codec::JpegCoding>,
     #[cfg(feature = "y4m")]
@@ -183,6 +196,10 @@ impl Picture {
     pub fn display_profile(&self) -> Option<Vec<u8>> {
         let icc = self.metadata.icc.as_ref().filter(|_| !self.layout.grey)?;
         if self.linear { metadata::with_srgb_curve(icc) } else { Some(icc.clone()) }
+    }
+
+    pub fn is_measurement(&self) -> bool {
+        self.origin.is_measurement
     }
 
     pub fn set_mark(&mut self, mark: String) {

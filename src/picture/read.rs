@@ -67,6 +67,11 @@ impl Picture {
             depth: layout.depth,
             white_level: None,
             big_endian: false,
+            planar: false,
+            blank: None,
+            is_measurement: false,
+            parts: None,
+            geometry: None,
             #[cfg(feature = "jpeg")]
             jpeg: None,
             #[cfg(feature = "y4m")]

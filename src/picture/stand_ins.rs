@@ -41,26 +41,27 @@ impl View<'_> {
     /// so that the network finds neither hidden colour nor an edge there. `None` if no pixel is hidden.
     pub fn with_hidden_covered(&self) -> Result<Option<Raster>, PictureError> {
         let layout = self.layout;
-        let visible = |row: &[u8]| -> Vec<bool> {
-            layout
-                .values(row)
-                .chunks_exact(layout.channels())
-                .map(|pixel| layout.opacity(pixel) > 0.0)
-                .collect()
-        };
-        let hides_some = |y| visible(self.row(y)).contains(&false);
-        if !layout.has_alpha() || !(0..layout.height).into_par_iter().any(hides_some) {
-            return Ok(None);
-        }
+        let is_visible = |pixel: &[f32]| layout.opacity(pixel) > 0.0;
+        let hides_some = |y| !layout.values(self.row(y)).chunks_exact(layout.channels()).all(is_visible);
+        let has_hidden = layout.has_alpha() && (0..layout.height).into_par_iter().any(hides_some);
+        has_hidden.then(|| self.covered(is_visible)).transpose()
+    }
+
+    /// The same for any kind of pixel. If none is visible, all become zeros.
+    pub(super) fn covered(&self, is_visible: impl Fn(&[f32]) -> bool + Sync) -> Result<Raster, PictureError> {
+        let layout = self.layout;
         let cover_row = |(_, row): (usize, &mut [u8])| {
-            let visible = visible(row);
+            let visible = Vec::from_iter(layout.values(row).chunks_exact(layout.channels()).map(&is_visible));
             mirror_into_gaps(row, &visible);
             visible.contains(&true)
         };
         let mut copy = self.copy(layout.depth)?;
         let visible_rows: Vec<_> = copy.rows_mut().map(cover_row).collect();
         mirror_into_gaps(&mut copy.bytes, &visible_rows);
-        Ok(Some(copy))
+        if !visible_rows.contains(&true) {
+            copy.bytes.fill(0);
+        }
+        Ok(copy)
     }
 }
 

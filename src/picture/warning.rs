@@ -24,6 +24,8 @@ pub enum Warning {
         depth: Depth,
     },
     PlanesElsewhere,
+    StaleChecksum,
+    GamutClipped,
     /// Names the one part of the file that was denoised.
     OnlyDenoised(String),
     NotKept {
@@ -59,6 +61,8 @@ impl fmt::Display for Warning {
             Self::PlanesElsewhere => f.write_str(
                 "its OME-XML names planes in other files: take their whole folder, so that the names lead to results",
             ),
+            Self::StaleChecksum => f.write_str("its CHECKSUM fails: it has been changed or damaged since it was written"),
+            Self::GamutClipped => f.write_str("it is made of layers, whose colours beyond sRGB's gamut are clipped"),
             Self::OnlyDenoised(part) => {
                 write!(f, "only {part} is taken for the picture; the rest keeps its noise")
             }

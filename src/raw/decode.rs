@@ -1,23 +1,21 @@
 //! From a file's bytes to a [`Shot`], by way of `rawler`.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use rawler::decoders::{Decoder, FormatHint, RawDecodeParams};
+use rawler::RawImage;
+use rawler::decoders::FormatHint;
 use rawler::imgop::Rect;
 use rawler::rawimage::RawPhotometricInterpretation;
-use rawler::rawsource::RawSource;
-use rawler::{RawImage, RawlerError};
 
 use super::colour::Colour;
 use super::pattern::{self, Pattern};
+use super::reader::Reader;
 use super::tags::Tags;
-use super::{Shot, damaged, levels, opcodes, tag};
+use super::witness::Cast;
+use super::{Shot, damaged, levels, opcodes, samples, tag};
 use crate::model::Task;
 use crate::picture::metadata::directory::{BYTE, Directory};
 use crate::picture::{Crop, PictureError, check_size};
 
 const EXPORT: &str = "export a 16-bit TIFF from a RAW editor, and denoise that";
-const CONVERT: &str = "convert the file to DNG, or export a 16-bit TIFF from a RAW editor, and denoise that";
 /// At most, for a pixel of a mosaic: its sample, its restored colours, and their compressed or developed form.
 const MOSAIC_BYTES: usize = 14;
 /// The same where they are restored as floats.
@@ -29,11 +27,9 @@ pub fn decode(
     admit: &mut dyn FnMut(Task, usize),
 ) -> Result<Shot, PictureError> {
     let _span = tracing::info_span!("decode").entered();
-    let (source, first, mut lost) =
-        (RawSource::new_from_slice(file.as_ref()), RawDecodeParams::default(), Vec::new());
-    drop(file);
-    let mut tags = Tags::find(&source, max_pixels, &mut lost)?;
-    let decoder = contained(|| rawler::get_decoder(&source))?;
+    let mut lost = Vec::new();
+    let mut tags = Tags::find(file.as_ref(), max_pixels, &mut lost)?;
+    let previews_cast = Cast::of_preview(file.as_ref(), &tags);
 
     let mut accept = |size @ [width, height]: [usize; 2], pattern: Option<Pattern>| {
         check_size(size, max_pixels)?;
@@ -42,43 +38,52 @@ pub fn decode(
         admit(task, width * height * bytes);
         Ok::<_, PictureError>(pattern)
     };
-    let decode = |header_only| contained(|| decoder.raw_image(&source, &first, header_only));
+    let pattern =
+        tags.is_dng.then(|| accept(dng_size(&tags.sensor)?, dng_pattern(&tags.sensor)?)).transpose()?;
+    let unpacked = if tags.is_dng { samples::unpacked(file.as_ref(), &tags)? } else { None };
+    let reader = Reader::new(unpacked.unwrap_or_else(|| {
+        let mut copy = file.as_ref().to_vec();
+        samples::hide_table(&mut copy, &tags.sensor);
+        copy
+    }))?;
+    let decode =
+        |header_only| reader.ask(move |decoder, source, first| decoder.raw_image(source, first, header_only));
     let mut accept_image = |image: &RawImage| accept([image.width, image.height], maker_pattern(image)?);
-    let (mut image, pattern) = if tags.is_dng {
-        let pattern = accept(dng_size(&tags.sensor)?, dng_pattern(&tags.sensor)?)?;
-        (decode(false)?, pattern)
-    } else {
-        // Not every one of rawler's decoders can stop at the header.
-        let early = decode(true).ok().map(|header| accept_image(&header)).transpose()?;
-        let image = decode(false)?;
-        let pattern = if early.is_some() { maker_pattern(&image)? } else { accept_image(&image)? };
-        add_makers_tags(&*decoder, &source, &image, &mut tags, &mut lost);
-        (image, pattern)
+    // Not every one of rawler's decoders can stop at the header.
+    let early =
+        pattern.is_none().then(|| decode(true).ok()).flatten().map(|it| accept_image(&it)).transpose()?;
+    let (mut checked, bytes) = (Ok(()), file.as_ref());
+    let image = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| checked = samples::check(bytes, &tags));
+        decode(false)
+    });
+    let mut image = checked.and(image)?;
+    let pattern = match pattern {
+        Some(own) => own,
+        None if early.is_some() => maker_pattern(&image)?,
+        None => accept_image(&image)?,
     };
-    drop((decoder, source));
+    if tags.is_dng {
+        samples::apply_table(&mut image.data, &tags.sensor);
+    } else {
+        lost.extend(
+            bytes
+                .get(6..14)
+                .filter(|magic| *magic == b"HEAPCCDR")
+                .map(|_| "the CRW's EXIF, such as its date and exposure".into()),
+        );
+        add_makers_tags(&reader, &image, &mut tags, &mut lost);
+        levels::raise_white(&mut image, &mut tags);
+    }
+    drop((reader, file));
 
     let (active, frame) = areas(&image)?;
     opcodes::repair_pixels(&tags.sensor, &mut image, &mut lost)?;
     let samples = levels::scale(&image, active, &tags, &mut lost)?;
     let colour = Colour::of(&tags.main, pattern.is_none() && image.cpp == 1);
-    Ok(Shot { samples, pattern, frame, colour, tags, lost })
-}
-
-/// `rawler` panics on many damaged files.
-fn contained<T>(work: impl FnOnce() -> rawler::Result<T>) -> Result<T, PictureError> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(result)) => Ok(result),
-        Ok(Err(RawlerError::Unsupported { make, model, .. })) if make.is_empty() && model.is_empty() => {
-            Err(damaged("it does not say which camera it is from"))
-        }
-        Ok(Err(RawlerError::Unsupported { what, make, model, .. })) => {
-            let camera = if model.starts_with(&make) { model } else { format!("{make} {model}") };
-            let what = format!("this RAW file of the {} ({})", camera.escape_debug(), what.escape_debug());
-            Err(PictureError::unsupported(what, CONVERT))
-        }
-        Ok(Err(RawlerError::DecoderFailed(cause))) => Err(damaged(cause.escape_debug())),
-        Err(_) => Err(damaged("its data cannot be decoded")),
-    }
+    let mut shot = Shot { samples, pattern, frame, colour, tags, lost, is_unlike_its_preview: false };
+    shot.is_unlike_its_preview = previews_cast.is_some_and(|cast| cast.disagrees_with(&shot));
+    Ok(shot)
 }
 
 fn dng_size(sensor: &Directory) -> Result<[usize; 2], PictureError> {
@@ -146,31 +151,27 @@ fn areas(image: &RawImage) -> Result<(Crop, Crop), PictureError> {
     Ok((active, Crop { origin: [0, 1].map(|axis| frame.origin[axis] - active.origin[axis]), ..frame }))
 }
 
-fn add_makers_tags(
-    decoder: &dyn Decoder,
-    source: &RawSource,
-    image: &RawImage,
-    tags: &mut Tags,
-    lost: &mut Vec<String>,
-) {
-    let first = RawDecodeParams::default();
+fn add_makers_tags(reader: &Reader, image: &RawImage, tags: &mut Tags, lost: &mut Vec<String>) {
     // This reads the decoder's whole catalogue of lenses.
     if !tags.names_lens() {
-        match contained(|| decoder.raw_metadata(source, &first)) {
+        match reader.ask(|decoder, source, first| decoder.raw_metadata(source, first)) {
             Ok(metadata) => tags.add_exif(&metadata),
             Err(_) => lost.push("the lens's name".into()),
         }
     }
-    match contained(|| decoder.xpacket(source, &first)) {
+    match reader.ask(|decoder, source, first| decoder.xpacket(source, first)) {
         Ok(xmp) => xmp.into_iter().for_each(|xmp| tags.main.set_bytes(tag::XMP, BYTE, xmp)),
         Err(_) => lost.push("damaged XMP".into()),
     }
     tags.add_camera(image);
-    if contained(|| decoder.raw_image_count()).is_ok_and(|count| count > 1) {
+    if reader.ask(|decoder, _, _| decoder.raw_image_count()).is_ok_and(|count| count > 1) {
         lost.push("the frames after the first".into());
     }
     // These makers keep them beside the sensor's data, each in a form of its own.
-    if matches!(decoder.format_hint(), FormatHint::ARW | FormatHint::RAF | FormatHint::RW2) {
+    if matches!(
+        reader.ask(|decoder, _, _| Ok(decoder.format_hint())),
+        Ok(FormatHint::ARW | FormatHint::RAF | FormatHint::RW2)
+    ) {
         lost.push("any built-in lens corrections".into());
     }
 }

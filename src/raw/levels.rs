@@ -1,13 +1,14 @@
 //! One scale for every camera's samples: 16 bits, with room below black for the noise.
 
-use rawler::imgop::Rect;
+use rawler::imgop::{Point, Rect};
 use rawler::rawimage::BlackLevel;
 use rawler::{RawImage, RawImageData};
 use rayon::prelude::*;
 
 use super::opcodes::Corrections;
-use super::tags::{Tags, reals};
+use super::tags::{Tags, reals, set_reals};
 use super::{damaged, tag};
+use crate::picture::metadata::directory::SIGNED_RATIONAL;
 use crate::picture::{Alpha, Buffer, Crop, Depth, Layout, PictureError, Raster, View};
 
 pub const BLACK: u16 = 4096;
@@ -93,6 +94,41 @@ pub fn scale(
         bytemuck::cast_slice_mut(row).iter_mut().zip(lights).for_each(|(to, light)| *to = sample(light));
     });
     Ok(samples)
+}
+
+/// The catalogue has one white level for a camera, the lowest of all its ISO settings. Where the sensor has
+/// gone higher, that would cut off real highlights. The exposure makes up for the wider range.
+pub fn raise_white(image: &mut RawImage, tags: &mut Tags) {
+    /// A level this close to the stated one may be where the sensor clips.
+    const NEAR: f32 = 0.02;
+    let (RawImageData::Integer(samples), 1) = (&image.data, image.cpp) else { return };
+    let (Some(&white), Some(&black)) = (image.whitelevel.as_vec().first(), image.blacklevel.as_vec().first())
+    else {
+        return;
+    };
+    let Rect { p, d } = image.active_area.unwrap_or(Rect::new(Point::zero(), image.dim()));
+    // Each of the four sites of a cell may clip at a level of its own. Hot pixels go higher still.
+    let top = |site: usize| {
+        let rows =
+            samples.chunks_exact(image.width).skip(p.y + site / 2).take(d.h).step_by(2 + d.h / 1000 * 2);
+        let sites = rows.flat_map(|row| row.iter().skip(p.x + site % 2).take(d.w).step_by(2));
+        let mut bright =
+            Vec::from_iter(sites.copied().filter(|sample| f32::from(*sample) > white * (1.0 - NEAR)));
+        let rank = bright.len().checked_sub(8 + d.w * d.h / 200_000)?;
+        Some(f32::from(*bright.select_nth_unstable(rank).1))
+    };
+    let lowest = (0..4).into_par_iter().filter_map(top).min_by(f32::total_cmp);
+    if let Some(top) = lowest.filter(|top| *top > white * (1.0 + NEAR) && white > black) {
+        // A clipped level wavers by a few counts.
+        let raised = top * 0.997;
+        image.whitelevel.0.fill(raised as u32);
+        set_reals(
+            &mut tags.main,
+            tag::BASELINE_EXPOSURE,
+            SIGNED_RATIONAL,
+            &[((raised - black) / (white - black)).log2()],
+        );
+    }
 }
 
 /// From the masked sites, if they bear out the stated level. That is rounded, which tints deep shadows.

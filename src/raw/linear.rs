@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Restored, Shot, levels};
 use crate::Settings;
-use crate::denoise::{JobError, Summary, denoise};
+use crate::denoise::{JobError, Known, Summary, denoise};
 use crate::engine::Runner;
 use crate::picture::{Crop, Depth};
 
@@ -23,7 +23,13 @@ pub fn restore(
         bytemuck::cast_slice_mut(row).iter_mut().zip(lights).for_each(|(to, light)| *to = light);
     });
     let mut clean = noisy.part(area).copy(Depth::F32)?;
-    let summary = denoise(noisy.view(), (true, None), (area, clean.view_mut()), settings, run)?;
+    let summary = denoise(
+        noisy.view(),
+        Known { linear: true, ..Known::default() },
+        (area, clean.view_mut()),
+        settings,
+        run,
+    )?;
     drop(noisy);
 
     let mut pixels = samples.part(area).copy(Depth::U16)?;

@@ -14,8 +14,11 @@ mod lossless;
 mod mosaic;
 mod opcodes;
 mod pattern;
+mod reader;
+mod samples;
 mod tag;
 mod tags;
+mod witness;
 
 use crate::denoise::{JobError, Summary};
 use crate::engine::{Runner, Sink, Source};
@@ -43,6 +46,7 @@ pub struct Shot {
     tags: Tags,
     /// What no output gets.
     lost: Vec<String>,
+    is_unlike_its_preview: bool,
 }
 
 /// Some of a shot's pixels with all their colours, still the camera's own and on the scale of [`levels`].
@@ -173,7 +177,12 @@ impl Shot {
 
     fn warnings(&self) -> impl Iterator<Item = String> {
         let lost = (!self.lost.is_empty()).then(|| format!("not kept: {}", self.lost.join(", ")));
-        self.colour.warnings.iter().map(ToString::to_string).chain(lost)
+        self.colour
+            .warnings
+            .iter()
+            .map(ToString::to_string)
+            .chain(lost)
+            .chain(self.is_unlike_its_preview.then(|| witness::WARNING.into()))
     }
 }
 

@@ -16,6 +16,7 @@ pub const DNG_BACKWARD_VERSION: u16 = 50707;
 pub const UNIQUE_MODEL: u16 = 50708;
 pub const CFA_PLANE_COLOURS: u16 = 50710;
 pub const CFA_LAYOUT: u16 = 50711;
+pub const LINEARISATION: u16 = 50712;
 pub const BLACK_LEVEL: u16 = 50714;
 pub const BLACK_BY_COLUMN: u16 = 50715;
 pub const BLACK_BY_ROW: u16 = 50716;

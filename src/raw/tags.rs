@@ -140,6 +140,9 @@ impl Tags {
             set_reals(main, tag::COLOUR_MATRICES[slot], SIGNED_RATIONAL, matrix);
         }
         let [red, green, blue, _] = image.wb_coeffs;
+        // This one camera's stated gains are too large by these factors, as LibRaw has measured.
+        let [red, blue] =
+            if image.model == "NIKON D1" { [red * 256.0 / 527.0, blue * 256.0 / 317.0] } else { [red, blue] };
         let neutral = [green / red, 1.0, green / blue];
         if neutral.iter().all(|value| value.is_normal()) {
             set_reals(main, tag::AS_SHOT_NEUTRAL, RATIONAL, &neutral);

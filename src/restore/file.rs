@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::{Recipe, restore_frame, result_size};
+use super::frame::restore_frame;
+use super::{Recipe, result_size};
 use crate::Error;
-use crate::denoise::{JobError, Look, Summary};
+use crate::denoise::{JobError, SharedLooks, Summary};
 use crate::engine::{Runner, Sink, Source};
 use crate::model::Task;
 use crate::picture::{
@@ -107,14 +108,14 @@ impl Plan<'_> {
         &self,
         picture: Picture,
         encoding: &Encoding,
-        look: Option<&Look>,
+        looks: &SharedLooks,
         run: &mut Runner,
     ) -> Result<(Picture, Summary), JobError> {
         self.checked_size(encoding, picture.shown_size())?;
         let own = picture.layout().depth;
         let is_conversion = !self.recipe.settings.changes_pixels() && self.recipe.settings.upscale.is_none();
         let depth = if is_conversion { own } else { working_depth(encoding, own)? };
-        let (mut result, summary) = restore_frame(picture, depth, look, &self.recipe.settings, run)?;
+        let (mut result, summary) = restore_frame(picture, depth, looks, &self.recipe.settings, run)?;
         result.set_mark(self.recipe.mark());
         Ok((result, summary))
     }
@@ -140,7 +141,7 @@ pub(super) fn restore_encoded(
     })?;
     drop(input);
     let encoding = plan.encoding(picture.format(), &picture.layout());
-    let (clean, summary) = plan.restore(picture, &encoding, None, &mut run)?;
+    let (clean, summary) = plan.restore(picture, &encoding, &SharedLooks::None, &mut run)?;
     drop(run);
     encode(clean, &encoding, summary)
 }

@@ -6,47 +6,27 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Recipe;
 use super::file::Plan;
-use crate::denoise::{JobError, Look, Summary};
+use crate::denoise::{JobError, Look, SharedLooks, Summary};
 use crate::engine::Runner;
 use crate::model::Task;
 use crate::output::Output;
 use crate::picture::metadata::Lost;
-use crate::picture::{
-    Depth, Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning,
-};
-use crate::{Error, Range, Settings};
+use crate::picture::{Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning};
+use crate::{Error, Range};
 
 /// A stack's range and noise are measured on so many of its frames, evenly spread.
 const MEASURED_FRAMES: usize = 32;
-/// Each frame may give its own.
-const MOST_WARNINGS: usize = 20;
 
 pub struct Film<'a, 'input, 'files> {
     frames: Frames<'input>,
     plan: Plan<'a>,
     encoding: Encoding,
-    /// One for all frames that are of the first one's kind, so that their levels stay comparable.
-    look: (Kind, Look),
+    looks: SharedLooks,
     reading: Mutex<Reading>,
     writing: Mutex<Writing<'a, 'files>>,
     written: Condvar,
     /// Frames, for those who must not wait for a slow write.
     done: AtomicUsize,
-}
-
-/// The pages of a document may be of several.
-#[derive(Clone, Copy, PartialEq)]
-struct Kind {
-    depth: Depth,
-    grey: bool,
-    linear: bool,
-}
-
-impl Kind {
-    fn of(picture: &Picture, settings: &Settings) -> Self {
-        let Layout { depth, grey, .. } = picture.layout();
-        Self { depth, grey, linear: settings.transfer.is_linear(picture.linear) }
-    }
 }
 
 struct Reading {
@@ -89,33 +69,28 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
             plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
             plan.bytes_needed(format, layout).map(|bytes| admit(settings.task(), bytes))
         })?;
-        let kind = Kind::of(&first, settings);
-        first.linear = kind.linear;
-        let look = match frames.count() {
+        first.linear = settings.transfer.is_linear(first.linear);
+        let looks = match frames.count() {
             Some(count @ 2..) => {
                 let measured = count.min(MEASURED_FRAMES);
-                let numbers = (0..measured).map(|step| step * (count - 1) / (measured - 1));
-                let decode =
-                    |number| frames.decode(Frame::InStack(number), options.max_pixels, &mut |_, _| Ok(()));
-                let is_alike = |frame: &Result<Picture, _>| {
-                    frame.as_ref().map_or(true, |frame| Kind::of(frame, settings) == kind)
+                let decode = |step: usize| {
+                    let number = step * (count - 1) / (measured - 1);
+                    let mut frame =
+                        frames.decode(Frame::InStack(number), options.max_pixels, &mut |_, _| Ok(()))?;
+                    frame.linear = settings.transfer.is_linear(frame.linear);
+                    frame.cover_blanks().map(|_| frame)
                 };
-                Look::over(
-                    numbers.map(decode).filter(is_alike),
-                    measured,
-                    (kind.depth, kind.linear),
-                    settings.range,
-                )?
+                SharedLooks::of_stack((0..measured).map(decode), measured, settings.range)?
             }
-            // Video has a black and a white of its own, and may well begin in the dark.
-            _ if first.format() == Format::Y4m => Look::of(&first, Range::Full)?,
-            _ => Look::of(&first, settings.range)?,
+            Some(_) => SharedLooks::None,
+            None if first.format() == Format::Y4m => SharedLooks::One(Look::of(&first, Range::Full)?),
+            None => SharedLooks::of_first(&first, settings.range)?,
         };
         output.origin.content = frames.digest()?;
         Ok(Self {
             encoding: plan.encoding(first.format(), &first.layout()),
             plan,
-            look: (kind, look),
+            looks,
             reading: Reading { next: Some(0), first: Some(first) }.into(),
             writing: Writing { output, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
                 .into(),
@@ -136,9 +111,7 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         let _others = WakeOnPanic(&self.writing, &self.written);
         while let Some((number, picture)) = self.take() {
             let restored = picture.map_err(JobError::from).and_then(|picture| {
-                let look = Some(&self.look.1)
-                    .filter(|_| Kind::of(&picture, &self.plan.recipe.settings) == self.look.0);
-                let (picture, mut summary) = self.plan.restore(picture, &self.encoding, look, run)?;
+                let (picture, mut summary) = self.plan.restore(picture, &self.encoding, &self.looks, run)?;
                 Ok((self.ready(picture, number, &mut summary)?, summary))
             });
             let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.cursor.index < number;
@@ -220,20 +193,13 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         for piece in self.frames.stretch(std::mem::take(&mut writing.cursor.rest)) {
             writing.output.append(vec![piece?]).map_err(Error::from)?;
         }
-        match &mut writing.outcome {
-            Ok(Some(whole)) => {
-                whole.frames += 1;
-                whole.removed += (summary.removed - whole.removed) / whole.frames as f32;
-                summary.warnings.retain(|warning| !whole.warnings.contains(warning));
-                whole.warnings.extend(summary.warnings);
-                whole.warnings.truncate(MOST_WARNINGS);
-            }
-            outcome => *outcome = Ok(Some(summary)),
+        if let Ok(whole) = &mut writing.outcome {
+            *whole = whole.take().into_iter().chain([summary]).reduce(Summary::with_next);
         }
         Ok(())
     }
 
-    /// When all threads' work has returned. The size is the first frame's, and `removed` the mean of all.
+    /// When all threads' work has returned.
     pub fn finish(self) -> Result<Summary, JobError> {
         let Writing { outcome, output, .. } =
             self.writing.into_inner().unwrap_or_else(PoisonError::into_inner);

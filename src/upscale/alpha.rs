@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 
-use super::resample::{Axis, Recent};
+use super::resample::{Axis, Recent, Resampler, catmull_rom};
 use super::sink::{Target, result_row};
 use super::source::EnlargedSource;
 use crate::backend::{Rect, SampleFormat};
@@ -40,6 +40,29 @@ pub fn enlarge(
     }
     source.pour_into(&mut sink);
     Ok(())
+}
+
+/// A texture may keep colour under its clear pixels. The network has not seen that, so it is plainly enlarged.
+pub fn keep_hidden_colour(small: View, axes: [Axis; 2], Target { area, pixels }: Target) {
+    let load = |y: usize, x: usize, rgb: &mut [[f32; 3]]| {
+        let colours = small.part(Crop { origin: [x, y], size: [rgb.len(), 1] }).colours(0);
+        let own = colours.chunks_exact(small.layout.colours());
+        rgb.iter_mut().zip(own).for_each(|(rgb, colour)| *rgb = small.layout.rgb(colour));
+    };
+    let ([left, top], layout) = (area.origin, pixels.layout);
+    let resampler = Resampler::new(&load, catmull_rom, axes, left..left + layout.width);
+    let scratch = || (Recent::default(), vec![0.0; 3 * layout.width]);
+    tile_rows::for_each_with(pixels, scratch, |(recent, plain), y, row| {
+        let values = layout.values(row);
+        let pixels = values.chunks_exact(layout.channels()).enumerate();
+        let mut hidden = pixels.filter(|(_, pixel)| layout.opacity(pixel) == 0.0).peekable();
+        if hidden.peek().is_some() {
+            resampler.row(top + y, recent, plain);
+        }
+        for (x, _) in hidden {
+            layout.depth.store(&plain[3 * x..][..layout.colours()], &mut row[x * layout.pixel_bytes()..]);
+        }
+    });
 }
 
 /// Keeps each value between those of the small pixels around it. So what was opaque or clear stays

@@ -11,9 +11,9 @@ mod source;
 pub use resample::{Axis, catmull_rom};
 
 use crate::Settings;
-use crate::denoise::{Curve, JobError, Look, Summary, is_neutral, show_row, tile_rows};
+use crate::denoise::{Curve, JobError, Known, Summary, is_neutral, levels, show_row, tile_rows};
 use crate::engine::Runner;
-use crate::picture::{Alpha, Crop, Raster, View, ViewMut};
+use crate::picture::{Alpha, Crop, Raster, View, ViewMut, nearest};
 use sink::{ColourSink, Target};
 use source::EnlargedSource;
 
@@ -22,25 +22,46 @@ use source::EnlargedSource;
 /// ask for plain Catmull-Rom.
 pub fn upscale(
     small: View,
-    (linear, shared): (bool, Option<&Look>),
+    known: Known,
     size: [usize; 2],
-    (area, mut large): (Crop, ViewMut),
+    (area, large): (Crop, ViewMut),
     settings: &Settings,
     run: &mut Runner,
 ) -> Result<Summary, JobError> {
     settings.check()?;
     let axes = [0, 1].map(|axis| Axis { small: small.size()[axis], large: size[axis] });
     let covered = small.with_hidden_covered()?;
-    let own_look = || Look::at(covered.as_ref().map_or(small, Raster::view), linear, settings.range);
-    let look = shared.cloned().unwrap_or_else(own_look);
+    let look = known.look_at(covered.as_ref().map_or(small, Raster::view), settings.range);
     drop(covered);
     tile_rows::prepare(area.size[0] * area.size[1] * size_of::<[f32; 3]>());
 
+    let mut change = 0.0;
+    let mut fill = |area, pixels: ViewMut| {
+        change = enlarge(small, axes, &look.fit.curve, Target { area, pixels }, settings, run)?;
+        Ok(())
+    };
+    if look.is_measurement && settings.changes_pixels() {
+        levels::keep(&look, size, (area, large), |area| nearest(small, size, area), fill)?;
+    } else {
+        fill(area, large)?;
+    }
+    Ok(Summary::new(area.size, look, change))
+}
+
+/// Gives the RMS of the network's change.
+fn enlarge(
+    small: View,
+    axes: [Axis; 2],
+    curve: &Curve,
+    Target { area, pixels: mut large }: Target,
+    settings: &Settings,
+    run: &mut Runner,
+) -> Result<f32, JobError> {
     let filled = small.layout.has_alpha().then(|| fill::filled_colours(small)).transpose()?;
     if filled.is_some() {
         alpha::enlarge(small, axes, Target { area, pixels: large.view_mut() }, settings, run)?;
     }
-    let (colours, curve) = (filled.as_ref().map_or(small, Raster::view), &look.fit.curve);
+    let colours = filled.as_ref().map_or(small, Raster::view);
     let part = |x, y, rgb: &[[f32; 3]]| Crop { origin: [x, y], size: [rgb.len(), 1] };
     let load = |y, x, rgb: &mut [[f32; 3]]| show_row(colours.part(part(x, y, rgb)), 0, curve, rgb);
     let load_unseen = |y, x, rgb: &mut [[f32; 3]]| {
@@ -63,7 +84,11 @@ pub fn upscale(
     } else {
         source.pour_into(&mut sink);
     }
-    Ok(Summary::new(area.size, look.clone(), sink.change()))
+    let change = sink.change();
+    if small.layout.alpha == Alpha::Straight {
+        alpha::keep_hidden_colour(small, axes, Target { area, pixels: large });
+    }
+    Ok(change)
 }
 
 /// Replaces what the network is shown of a row with the rest: what the curve clips, such as a star, and

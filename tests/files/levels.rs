@@ -108,3 +108,20 @@ fn help_and_too_much_strength_say_how_to_remove_more() {
             .contains("to remove more than 1 does, give --sigma")
     );
 }
+
+#[test]
+fn clean_text_and_dithers_are_not_called_noisy() {
+    let sandbox = Sandbox::new();
+    for name in ["text", "dithered"] {
+        // JPEG leaves no two pixels quite equal.
+        sandbox.denoise(&format!("%pictures/{name}.png {name}.jpg --strength 0 --quality 90")).ends(0, &[]);
+        for input in [format!("%pictures/{name}.png"), format!("{name}.jpg")] {
+            let run = sandbox.d4r(&format!("denoise {input} out.tif --device cpu --json")).ends(0, &[]);
+            assert!(
+                !run.stderr.contains("--sigma") && run.json_lines()[0]["noise"].as_f64() < Some(8.0),
+                "{input}: {}",
+                run.stderr
+            );
+        }
+    }
+}

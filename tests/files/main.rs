@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod browser;
+mod colours;
 mod compare;
 mod control;
 mod damage;
@@ -15,6 +16,7 @@ mod layers;
 mod levels;
 #[path = "../support/mark.rs"]
 mod mark;
+mod measurements;
 mod metadata;
 mod mistakes;
 mod phones;

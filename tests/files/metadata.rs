@@ -164,6 +164,12 @@ fn a_maker_note_keeps_values_that_overhang_it() {
     }
 }
 
+#[test]
+#[ignore = "needs Python and ExifTool"]
+fn a_maker_note_keeps_values_that_lie_apart_from_it() {
+    Sandbox::new().script("maker_notes");
+}
+
 /// RAW editors write their TIFFs so.
 #[test]
 #[ignore = "needs ExifTool"]

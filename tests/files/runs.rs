@@ -90,17 +90,18 @@ fn a_folder_whose_parent_cannot_be_searched_is_a_failure() {
 }
 
 #[test]
-fn a_list_from_find_is_not_confused_by_a_folder_of_the_same_name() {
+fn a_name_that_a_list_may_mean_in_two_ways_is_taken_from_the_working_folder() {
     let sandbox = Sandbox::with_pictures(1);
     sandbox.copy("sizes/1x1.png", "in/in/00.png");
-    for (list, expected) in [
-        ("find in", &["00.png", "in/00.png"][..]),
-        ("(cd in; find .)", &["00.png", "in/00.png"]),
-        ("ls in/*.png", &["00.png"]),
+    let ambiguous = "in/00.png is taken for in/00.png, and not for in/in/00.png";
+    for (list, expected, words) in [
+        ("find in", &["00.png", "in/00.png"][..], &[ambiguous][..]),
+        ("find $PWD/in", &["00.png", "in/00.png"], &[]),
+        ("echo 00.png", &["00.png"], &[]),
     ] {
         sandbox
             .shell(&format!("rm -rf out; {list} | $D4R denoise in out --files-from - {FAST}"))
-            .ends(0, &[]);
+            .ends(0, words);
         assert_eq!(sandbox.files("out"), expected, "{list}");
     }
 }

@@ -57,24 +57,6 @@ fn each_kind_of_tiff_stack_keeps_its_shape_type_and_header() {
 
 #[test]
 #[ignore = "needs Python"]
-fn one_stack_gets_one_range() {
-    Sandbox::new().python(
-        r#"
-        import tifffile
-        clean, noisy = scene()
-        frames = np.uint16([500 * noisy + black for black in (100, 2000, 100)])
-        tifffile.imwrite("in.tif", frames, photometric="minisblack")
-        run = subprocess.run([os.environ["D4R"], "denoise", "in.tif", "out.tif", "-vv", "--model=fast", "--device=cpu"], capture_output=True, text=True)
-        assert run.stderr.count("Fit {") == 1, run.stderr
-        result = tifffile.imread("out.tif")
-        assert np.array_equal(result[0], result[2]) and gain(500 * clean + 2000, frames[1], result[1]) > 6
-        assert np.abs(result.mean((1, 2)) - frames.mean((1, 2))).max() < 1
-        "#,
-    );
-}
-
-#[test]
-#[ignore = "needs Python"]
 fn fits_keeps_its_type_header_and_other_parts() {
     Sandbox::new().python(
         r#"

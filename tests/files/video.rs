@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 
 use crate::mark::unmarked;
-use crate::sandbox::{D4R, FAST, Sandbox, input};
+use crate::sandbox::{D4R, FAST, Sandbox, fault, input};
 
 #[test]
 fn each_frame_comes_out_before_the_next_goes_in() {
@@ -90,4 +90,60 @@ fn ffmpeg_gets_back_cleaner_frames_in_order_and_at_their_levels() {
         assert shell(source + " | d4r upscale - - -q --model fast --device cpu").startswith(b"YUV4MPEG2 W128 H96 F25:1")
         "#,
     );
+}
+
+/// The first line, and the first frame's planes of 4:2:0.
+fn planes(file: &[u8]) -> (String, usize, [Vec<f32>; 2]) {
+    let mut parts = file.splitn(3, |byte| *byte == b'\n');
+    let header = String::from_utf8(parts.next().unwrap().into()).unwrap();
+    let side =
+        |letter| header.split(' ').find_map(|word| word.strip_prefix(letter)?.parse::<usize>().ok()).unwrap();
+    let (width, pixels, data) = (side('W'), side('W') * side('H'), parts.nth(1).unwrap());
+    let planes = [0..pixels, pixels..pixels * 5 / 4]
+        .map(|plane| data[plane].iter().map(|code| f32::from(*code)).collect());
+    (header, width, planes)
+}
+
+fn upscaled(sandbox: &Sandbox, line: &str) -> (String, usize, [Vec<f32>; 2]) {
+    planes(&sandbox.d4r(&format!("upscale {line} - {FAST}")).ends(0, &[]).stdout)
+}
+
+#[test]
+fn interlaced_video_goes_field_by_field() {
+    let sandbox = Sandbox::new();
+    let (_, width, [small, _]) = planes(&std::fs::read(fault("pictures/interlaced.y4m")).unwrap());
+    let (_, _, [large, _]) = upscaled(&sandbox, "%pictures/interlaced.y4m");
+    let squares = small.iter().enumerate().map(|(at, level)| {
+        let (x, row) = (2 * (at % width), at / width / 2 * 4 + at / width % 2);
+        let mean = [row, row + 2].iter().flat_map(|y| &large[2 * width * y + x..][..2]).sum::<f32>() / 4.0;
+        (mean - level).powi(2)
+    });
+    assert!(squares.sum::<f32>() / (small.len() as f32) < 25.0);
+
+    // Each field has a brightness and a colour of its own.
+    let rows =
+        |levels: [u8; 2], width: usize| levels.map(|level| vec![level; width]).concat().repeat(width / 2);
+    let frame = [rows([80, 170], 32), rows([110, 150], 16), rows([128, 128], 16)].concat();
+    sandbox.put("in.y4m", [&b"YUV4MPEG2 W32 H32 F25:1 It C420mpeg2\nFRAME\n"[..], &frame].concat());
+    let denoised = planes(&sandbox.denoise("in.y4m - --sigma 50").ends(0, &[]).stdout);
+    for (_, width, [luma, blue]) in [denoised, upscaled(&sandbox, "in.y4m --scale 1.5")] {
+        for (plane, width, levels) in [(luma, width, [80.0, 170.0]), (blue, width / 2, [110.0, 150.0])] {
+            assert!(plane.iter().enumerate().all(|(at, level)| (level - levels[at / width % 2]).abs() < 5.0));
+        }
+    }
+    assert!(planes(&sandbox.denoise("in.y4m - --crop 8x8+0+1").stdout).0.contains(" Ib "));
+}
+
+#[test]
+fn enlarged_video_has_its_colour_in_place_and_even_sides() {
+    let sandbox = Sandbox::new();
+    let (header, width, [luma, blue]) = upscaled(&sandbox, "%pictures/stripe.y4m --scale 4");
+    let centre = |row: &[f32]| {
+        let weights = || row.iter().map(|level| (level - row[0] - 3.0).max(0.0));
+        weights().zip(0..).map(|(weight, x)| weight * x as f32).sum::<f32>() / weights().sum::<f32>()
+    };
+    let distance = 2.0 * centre(&blue[10 * width..][..width / 2]) - centre(&luma[40 * width..][..width]);
+    assert!(header.contains("C420mpeg2") && distance.abs() < 0.4, "{distance}");
+    assert!(upscaled(&sandbox, "%pictures/stripe.y4m --scale 1.5").0.contains("W76 H52"));
+    assert!(upscaled(&sandbox, "%pictures/stripe.y4m --size 75x99").0.contains("W74 H50"));
 }

@@ -47,9 +47,11 @@ impl Frames<'_> {
     pub fn decode(&self, frame: Frame, max_pixels: u64, admit: &mut Admit) -> Result<Picture, PictureError> {
         match (frame, self) {
             (Frame::InStack(number), Self::Stack { file, index }) => {
-                Picture::decode_with(index.format(), max_pixels, admit, |allocate| {
+                let mut frame = Picture::decode_with(index.format(), max_pixels, admit, |allocate| {
                     index.decode(file, number, allocate)
-                })
+                })?;
+                frame.origin.is_measurement |= index.count() > 1;
+                Ok(frame)
             }
             (Frame::InStack(_), _) => unreachable!("a stream gives whole frames"),
             (Frame::Encoded(bytes), _) => Picture::decode(&bytes, max_pixels, admit),

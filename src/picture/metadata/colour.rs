@@ -7,11 +7,16 @@ pub const CICP_BT709: u8 = 1;
 pub const CICP_BT2020: u8 = 9;
 pub const CICP_SRGB: u8 = 13;
 pub const CICP_LINEAR: u8 = 8;
+pub const CICP_PQ: u8 = 16;
+pub const CICP_HLG: u8 = 18;
 /// Viewers show stills that name one of these curves as sRGB.
 pub const CICP_VIDEO: [u8; 4] = [1, 6, 14, 15];
 
 /// The PNG chunks that say how samples are to be shown.
 pub const PNG_CHUNKS: [&[u8; 4]; 6] = [b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"];
+
+/// From one coding of a sample to another.
+pub type Recode = dyn Fn(f32) -> f32 + Send + Sync;
 
 /// A colour space that is given by numbers in place of a profile.
 pub enum Space {
@@ -60,6 +65,17 @@ impl Metadata {
             self.icc = Some(profile);
         }
         self.png_chunks.retain(|(kind, _)| !matches!(kind, b"cICP" | b"gAMA" | b"cHRM"));
+    }
+
+    /// From samples to light, with the white of paper at 1. `None` if the file says nothing that d4r can use.
+    pub fn light_curve(&mut self, grey: bool) -> Option<Box<Recode>> {
+        // PNG's numbers go before its profile.
+        let transfer = self.png_chunk(b"cICP").and_then(|data| data.get(1).copied());
+        if transfer.is_some() {
+            self.icc = None;
+        }
+        self.turn_png_colour_into_profile(grey);
+        super::icc::light_curve(self.icc.as_ref()?, transfer)
     }
 
     /// `None` for sRGB.

@@ -21,7 +21,8 @@ impl Metadata {
     pub fn take_exif_directory(&mut self) -> Directory {
         let Some(block) = self.exif.take() else { return Directory::default() };
         let unreadable = (Directory { damaged: true, ..Directory::default() }, false);
-        let (main, has_thumbnail) = directory::parse(&block).unwrap_or(unreadable);
+        let (mut main, has_thumbnail) = directory::parse(&block).unwrap_or(unreadable);
+        directory::gather_maker_note(&block, &mut main);
         if main.damaged {
             self.lose(Lost::DamagedExifEntries);
         }

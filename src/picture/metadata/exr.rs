@@ -1,10 +1,11 @@
 //! What an OpenEXR file's headers say beside the layout of its pixels.
 
 use exr::math::Vec2;
-use exr::meta::attribute::IntegerBounds;
+use exr::meta::attribute::{Chromaticities, IntegerBounds};
 use exr::meta::header::{Header, ImageAttributes, LayerAttributes};
 
-use super::Geometry;
+use super::{Geometry, Metadata, Space, icc};
+use crate::picture::Format;
 
 #[derive(Clone, Default)]
 pub struct ExrHeaders {
@@ -12,6 +13,30 @@ pub struct ExrHeaders {
     /// Where the picture lay, and what its channels' names began with.
     pub main_part: usize,
     pub prefix: String,
+    /// For a picture that comes from another format.
+    pub primaries: Option<Chromaticities>,
+}
+
+impl Metadata {
+    /// OpenEXR states its primaries as numbers, and other formats in a profile.
+    pub fn move_primaries(&mut self, output: Format, grey: bool, is_linear: bool) {
+        if output == Format::Exr && self.exr.is_none() {
+            let numbers = self.icc.as_deref().and_then(icc::chromaticities);
+            let primaries = numbers.map(|numbers| {
+                let [white, red, green, blue] = [0, 2, 4, 6].map(|at| Vec2(numbers[at], numbers[at + 1]));
+                Chromaticities { red, green, blue, white }
+            });
+            self.exr = Some(ExrHeaders { primaries, ..ExrHeaders::default() });
+        } else if let Some(headers) = self.exr.as_mut().filter(|_| output.holds_photo_metadata())
+            && let Some(Chromaticities { red, green, blue, white }) =
+                headers.parts[headers.main_part].shared_attributes.chromaticities.take()
+        {
+            let chromaticities =
+                [white, red, green, blue].map(|Vec2(x, y)| [x, y]).as_flattened().try_into().ok();
+            self.icc =
+                icc::profile_of(&Space::Measured { gamma: is_linear.then_some(1.0), chromaticities }, grey);
+        }
+    }
 }
 
 impl ExrHeaders {

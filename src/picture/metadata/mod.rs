@@ -25,14 +25,15 @@ mod xmp;
 use std::sync::Arc;
 
 pub use channels::Channel;
-pub use colour::{CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Space};
+pub use colour::{CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Recode, Space};
 #[cfg(feature = "exr")]
 pub use exr::ExrHeaders;
 pub use geometry::Geometry;
 #[cfg(feature = "icc")]
-pub use icc::with_srgb_curve;
+pub use icc::{LightCoder, with_srgb_curve};
 pub use icc::{profile_of, srgb_profile};
 pub use lost::Lost;
+pub use previews::first_picture;
 pub use trailer::{ISO_GAIN_MAP, Trailer};
 
 /// No format of such a build holds a profile.
@@ -43,6 +44,14 @@ mod icc {
     }
 
     pub fn profile_of(_: &super::colour::Space, _: bool) -> Option<Vec<u8>> {
+        None
+    }
+
+    pub fn light_curve(_: &[u8], _: Option<u8>) -> Option<Box<super::Recode>> {
+        None
+    }
+
+    pub fn chromaticities(_: &[u8]) -> Option<[f32; 8]> {
         None
     }
 

@@ -19,7 +19,7 @@ const SPELT_OUT: [&str; 8] =
 const IPTC_PREVIEW: Range<u8> = 200..203;
 
 /// The first JPEG or PNG. One that does not end takes all the rest.
-fn first_picture(bytes: &[u8]) -> Option<Range<usize>> {
+pub fn first_picture(bytes: &[u8]) -> Option<Range<usize>> {
     // Minolta overwrites a JPEG's first byte.
     let is_jpeg = |at: &usize| matches!(bytes[*at..], [0xFF, _, _, 0xC0..=0xC4 | 0xDB | 0xDD | 0xE0..=0xFE, ..] | [_, _, _, 0xDB, 0, ..]);
     let jpeg = find_iter(bytes, b"\xD8\xFF").filter_map(|at| at.checked_sub(1)).find(is_jpeg).map(|start| {

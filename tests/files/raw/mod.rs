@@ -3,6 +3,7 @@
 pub mod camera;
 mod dng;
 mod editors;
+mod misreadings;
 mod refusals;
 mod restoring;
 mod usage;

@@ -41,7 +41,7 @@ def jpeg(name, marker, data, trailer=b""):
 
 
 def xmp(name, properties):
-    body = f"<x:xmpmeta><rdf:RDF><rdf:Description xmp:Rating='4'>{properties}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    body = f"<rdf:RDF><rdf:Description xmp:Rating='4'>{properties}</rdf:Description></rdf:RDF>"
     return jpeg(name, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + body.encode())
 
 
@@ -87,8 +87,9 @@ check("text.png")
 tifffile.imwrite("private.tif", np.asarray(PHOTO), extratags=[(65000, 7, len(JPEG), JPEG, True)])
 check("private.tif")
 
-preview = OpenEXR.PreviewImage(np.frombuffer(PLAIN, np.uint32).reshape(32, 36))
+preview = OpenEXR.PreviewImage(np.ones((32, 36), np.uint32))
 OpenEXR.File({"preview": preview}, {"Y": np.float32(scene()[1])}).write("preview.exr")
+Path("preview.exr").write_bytes(Path("preview.exr").read_bytes().replace(b"\1" * len(PLAIN), PLAIN))
 check("preview.exr", ["exr"])
 
 d4r("%pictures/preview-maker-note.jpg out.jpg --crop 32x32+0+0")

@@ -136,5 +136,5 @@ fn describe(picture: &mut Picture, mut parts: Vec<Header>, main: Layer) {
     for (key, value) in [(Text::COMMENT, attributes.comments.take()), (AUTHOR, attributes.owner.take())] {
         metadata.text.extend(value.map(|value| Text::new(key, value.bytes())));
     }
-    metadata.exr = Some(ExrHeaders { parts, main_part: main.part, prefix: main.prefix });
+    metadata.exr = Some(ExrHeaders { parts, main_part: main.part, prefix: main.prefix, primaries: None });
 }

@@ -25,7 +25,8 @@ struct Samples<'a> {
 
 pub fn encode(picture: &mut Picture) -> Result<Pieces, String> {
     let (layout, metadata) = (picture.layout, &mut picture.metadata);
-    let ExrHeaders { parts: old_headers, main_part, prefix } = metadata.exr.take().unwrap_or_default();
+    let ExrHeaders { parts: old_headers, main_part, prefix, primaries } =
+        metadata.exr.take().unwrap_or_default();
     let (authors, comments): (Vec<_>, _) = metadata.text.drain(..).partition(|text| text.key == AUTHOR);
     let text = |bytes: &[u8]| attribute::Text::from_slice_unchecked(bytes);
     let join = |lines: Vec<Vec<u8>>| (!lines.is_empty()).then(|| text(&lines.join(&b'\n')));
@@ -53,6 +54,7 @@ pub fn encode(picture: &mut Picture) -> Result<Pieces, String> {
 
     let headers = parts.iter().map(|part| {
         let mut header = header(part, old_headers.get(part[0].part));
+        header.shared_attributes.chromaticities = primaries.or(header.shared_attributes.chromaticities);
         if part[0].part == main_part {
             header.own_attributes.owner = join(authors.iter().map(|text| text.value.clone()).collect());
             header.own_attributes.comments = join(comments.iter().map(Text::as_comment).collect());

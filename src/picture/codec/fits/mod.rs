@@ -1,9 +1,9 @@
 //! FITS. A file is a row of parts, each a header and its data, padded to whole blocks. The first part
 //! that holds a picture is denoised, and the others are copied.
 //!
-//! Three planes are red, green and blue, and any other number are frames. A blank pixel, which is a NaN
-//! or has the header's BLANK value, is held as a transparent one, so that it stays out of the way.
+//! Three planes are red, green and blue, and any other number are frames.
 
+mod checksum;
 mod read;
 mod write;
 
@@ -11,7 +11,6 @@ pub use read::{Cube, decode};
 pub use write::encode;
 
 use crate::picture::Depth;
-use crate::picture::metadata::fits::FitsHeader;
 
 const BLOCK_BYTES: usize = 2880;
 
@@ -37,13 +36,5 @@ fn storage(depth: Depth) -> (i32, f64) {
 fn flip(samples: &mut [u8], depth: Depth) {
     if storage(depth).1 != 0.0 {
         samples.iter_mut().step_by(depth.bytes()).for_each(|top| *top ^= 0x80);
-    }
-}
-
-/// The stored bytes that mark a blank. Floats have many; this is one of them.
-fn blank(header: &FitsHeader, depth: Depth) -> Option<Vec<u8>> {
-    match depth.is_float() {
-        true => Some(vec![0xFF; depth.bytes()]),
-        false => Some(header.number::<i64>("BLANK")?.to_be_bytes()[8 - depth.bytes()..].to_vec()),
     }
 }

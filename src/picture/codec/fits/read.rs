@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{BLOCK_BYTES, DEPTHS, blank, flip};
+use super::{BLOCK_BYTES, DEPTHS, checksum, flip, storage};
 use crate::picture::codec::Allocate;
 use crate::picture::metadata::Lost;
 use crate::picture::metadata::fits::{FitsHeader, keyword};
 use crate::picture::read::check_frames;
-use crate::picture::{Alpha, Depth, Format, Layout, Picture, PictureError, Store, Warning};
+use crate::picture::{Alpha, Format, Layout, Parts, Picture, PictureError, Store, Warning};
 
 pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     let file = Store::from(bytes);
@@ -26,12 +26,12 @@ pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureE
 
 pub struct Cube {
     header: Arc<FitsHeader>,
-    /// Of one frame, without blanks.
+    /// Of one frame.
     layout: Layout,
     pub frames: usize,
     /// Where its data begins.
     start: usize,
-    has_more_pictures: bool,
+    warnings: Vec<Warning>,
 }
 
 fn fail(cause: &str) -> PictureError {
@@ -115,8 +115,11 @@ impl Cube {
         header.before = file.get(0, at).ok_or(PictureError::Changed)?.into_owned();
         header.after = end..file.length();
         let mut later = std::iter::successors(Part::read(file, end), |part| Part::read(file, part.end));
-        let has_more_pictures = later.any(|part| part.is_picture());
-        Ok(Self { header: header.into(), layout, frames, start: data, has_more_pictures })
+        let mut warnings = Vec::from_iter(checksum::check(file, &header, [at, data, end])?);
+        if later.any(|part| part.is_picture()) {
+            warnings.push(Warning::OnlyDenoised("the first image of the file".into()));
+        }
+        Ok(Self { header: header.into(), layout, frames, start: data, warnings })
     }
 
     pub fn decode(
@@ -136,16 +139,6 @@ impl Cube {
             let y = if self.header.is_top_down() { y } else { height - 1 - y };
             &stored[(plane * height + y) * width * size..][..width * size]
         };
-        let blank = blank(&self.header, depth);
-        let is_blank = |sample: &[u8]| match depth {
-            Depth::F32 => sample.try_into().is_ok_and(|bytes| f32::from_be_bytes(bytes).is_nan()),
-            Depth::F64 => sample.try_into().is_ok_and(|bytes| f64::from_be_bytes(bytes).is_nan()),
-            _ => blank.as_deref() == Some(sample),
-        };
-        if blank.is_some() && stored[..width * height * size].chunks_exact(size).any(is_blank) {
-            picture.layout.alpha = Alpha::Straight;
-            picture.samples = crate::picture::Buffer::zeroed(picture.layout.bytes())?;
-        }
         let layout = picture.layout;
         picture.samples.par_chunks_mut(layout.row_bytes()).enumerate().for_each(|(y, pixels)| {
             let planes: Vec<_> = (0..colours).map(|plane| row(y, plane)).collect();
@@ -159,19 +152,17 @@ impl Cube {
                     pixel[plane * size..][..size].copy_from_slice(sample);
                 }
             }
-            for (x, pixel) in
-                pixels.chunks_exact_mut(layout.pixel_bytes()).enumerate().filter(|_| layout.has_alpha())
-            {
-                match planes.iter().all(|plane| is_blank(&plane[x * size..][..size])) {
-                    true => pixel.fill(0),
-                    false => depth.store(&[1.0], &mut pixel[colours * size..]),
-                }
-            }
         });
         picture.metadata.fits = Some(self.header.clone());
-        picture.warnings.extend(
-            self.has_more_pictures.then(|| Warning::OnlyDenoised("the first image of the file".into())),
-        );
+        picture.warnings.clone_from(&self.warnings);
+        if let Some(stored) = self.header.number::<f64>("BLANK").filter(|_| !depth.is_float()) {
+            picture.set_blank_level(stored + storage(depth).1);
+        }
+        // An axis of wavelengths or of times may have three steps too.
+        let has_third_axis =
+            self.header.text("CTYPE3").is_some_and(|kind| !kind.is_empty() && !kind.starts_with("RGB"));
+        picture.origin.parts = (colours == 3 && has_third_axis).then_some(Parts::Planes);
+        picture.origin.is_measurement = true;
         Ok(picture)
     }
 }

@@ -2,17 +2,16 @@
 
 use rayon::prelude::*;
 
-use super::{BLOCK_BYTES, blank, flip, storage};
+use super::{BLOCK_BYTES, flip, storage};
 use crate::picture::codec::Pieces;
 use crate::picture::metadata::Lost;
 use crate::picture::metadata::fits::{CARD_BYTES, Card, FitsHeader, card, comment, keyword};
-use crate::picture::{Alpha, FrameCursor, Layout, MARK_PREFIX, Picture};
+use crate::picture::{FrameCursor, Layout, MARK_PREFIX, Picture};
 
 pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces, String> {
     let (layout, frames) = (picture.layout, cursor.count.unwrap_or(1));
     let Layout { width, height, depth, .. } = layout;
-    let stored_layout = Layout { alpha: Alpha::None, ..layout };
-    if *cursor.layout.get_or_insert(stored_layout) != stored_layout {
+    if *cursor.layout.get_or_insert(layout) != layout {
         return Err("its frames differ in size or in their samples".into());
     }
     let old = picture.metadata.fits.take().unwrap_or_default();
@@ -24,30 +23,22 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
     }
 
     let (picture, size) = (&*picture, depth.bytes());
-    let blank = blank(&old, depth)
-        .filter(|_| layout.has_alpha() && (depth.is_float() || depth == picture.origin.depth));
     let is_top_down = old.is_top_down();
-    let mut data = vec![0; stored_layout.bytes()];
+    let mut data = vec![0; layout.bytes()];
     data.par_chunks_mut(width * size).enumerate().for_each(|(index, row)| {
         let (plane, y) = (index / height, index % height);
         let pixels = picture
             .pixels(0, if is_top_down { y } else { height - 1 - y }, width)
             .chunks_exact(layout.pixel_bytes());
-        for (sample, pixel) in row.chunks_exact_mut(size).zip(pixels.clone()) {
+        for (sample, pixel) in row.chunks_exact_mut(size).zip(pixels) {
             sample.copy_from_slice(&pixel[plane * size..][..size]);
         }
         depth.reorder(row, true);
         flip(row, depth);
-        let Some(blank) = &blank else { return };
-        for (sample, pixel) in row.chunks_exact_mut(size).zip(pixels) {
-            if pixel[layout.colours() * size..].iter().all(|byte| *byte == 0) {
-                sample.copy_from_slice(blank);
-            }
-        }
     });
     pieces.push(data);
     if cursor.index + 1 == frames {
-        let bytes = frames * stored_layout.bytes();
+        let bytes = frames * layout.bytes();
         pieces.push(vec![0; bytes.next_multiple_of(BLOCK_BYTES) - bytes]);
         cursor.rest = if is_whole { old.after.clone() } else { 0..0 };
     }
@@ -80,6 +71,9 @@ fn header(picture: &mut Picture, old: &FitsHeader, frames: usize, is_whole: bool
     } else if is_rescaled && zero != 0.0 {
         cards.extend([card("BSCALE", 1), card("BZERO", zero)]);
     }
+
+    let blank = picture.blank_level().filter(|_| is_rescaled && !depth.is_float());
+    cards.extend(blank.map(|level| card("BLANK", level - zero)));
 
     let is_stale = |card: &&Card| match keyword(card) {
         "SIMPLE" | "XTENSION" | "BITPIX" | "PCOUNT" | "GCOUNT" | "CHECKSUM" | "DATASUM" => true,

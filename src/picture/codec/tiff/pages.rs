@@ -19,6 +19,10 @@ pub struct Pages {
     pub(super) has_previews: bool,
     pub(super) is_broken: bool,
     pub(super) is_imagej: bool,
+    /// Whether its description gives its axes.
+    pub(super) has_shape: bool,
+    /// Whether tifffile wrote it from an array whose axes it was not told to be colours.
+    pub(super) is_array: bool,
 }
 
 impl Pages {
@@ -64,7 +68,7 @@ impl Pages {
             (first.imagej_description().is_some(), declared_frames(&first, area(&first)));
         let slices = if places.len() == 1 && is_plain(&first) { declared.max(1) } else { 1 };
         check_frames(slices)?;
-        if is_broken && places.len() > 1
+        if is_broken && (places.len() > 1 || slices == 1 && has_unused_end(file, &first))
             || slices == 1 && places.len() > 1 && declared > places.len() && is_imagej
         {
             return Err(fail(&format!("the pages after the first {} are missing", places.len())));
@@ -78,7 +82,19 @@ impl Pages {
                 format!("its strips or tiles are beyond the limit of {MOST_REUSE} uses of the same data");
             return Err(PictureError::BeyondLimit(cause));
         }
-        Ok(Self { places, slices, has_previews, is_broken: is_broken && slices == 1, is_imagej })
+        let shape = serde_json::from_str::<serde_json::Value>(&first.description()).unwrap_or_default();
+        let is_array =
+            shape["shape"].is_array() && !shape["axes"].as_str().is_some_and(|axes| axes.contains('S'));
+        let has_shape = shape["shape"].is_array() || first.description().trim_end().ends_with("OME>");
+        Ok(Self {
+            has_shape,
+            places,
+            slices,
+            is_array,
+            has_previews,
+            is_broken: is_broken && slices == 1,
+            is_imagej,
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -100,6 +116,19 @@ impl Pages {
         }
         decode_page(file, &page, slice, self, allocate)
     }
+}
+
+/// Whether more follows a page's last byte. If its pointer to the next leads nowhere, that is the rest of a
+/// stack that was cut short; if nothing follows, only the pointer is wrong, unless the page promises more.
+fn has_unused_end(file: &Store, page: &Directory) -> bool {
+    const PADDING: u64 = 64;
+    let pieces = [(tag::STRIP_OFFSETS, tag::STRIP_BYTE_COUNTS), (tag::TILE_OFFSETS, tag::TILE_BYTE_COUNTS)];
+    let pieces = pieces
+        .into_iter()
+        .flat_map(|(starts, lengths)| page.numbers(starts).into_iter().zip(page.numbers(lengths)));
+    let end = pieces.map(|(start, length)| start.saturating_add(length)).fold(page.end() as u64, u64::max);
+    end.saturating_add(PADDING) < file.length() as u64
+        || page.imagej_description().is_some_and(|text| text.contains("images="))
 }
 
 /// Whether more frames could follow its pixels.

@@ -5,7 +5,7 @@ use super::{Pages, WHITE_IS_ZERO};
 use crate::picture::codec::Allocate;
 use crate::picture::metadata::directory::{ASCII, Directory, tag};
 use crate::picture::metadata::{Channel, Lost, Metadata};
-use crate::picture::{Buffer, Layout, Picture, PictureError, Raster, Store, Warning};
+use crate::picture::{Buffer, Layout, Parts, Picture, PictureError, Raster, Store, Warning};
 
 pub fn decode(bytes: &[u8], allocate: &mut Allocate) -> Result<Picture, PictureError> {
     let file = Store::from(bytes);
@@ -30,6 +30,15 @@ pub fn decode_page(
     picture.metadata = metadata(page);
     picture.metadata.colour_table = colour_table;
     (picture.origin.white_level, picture.origin.big_endian) = (storage.white_level(), page.big_endian);
+    // Many programs read only interleaved samples, so planes stay only where they are the data's shape.
+    let is_planar = page.number(tag::PLANAR) == Some(2) && layout.channels() + others > 1;
+    picture.origin.planar = is_planar && (pages.has_shape || page.has(tag::GEO_KEYS) || others > 0);
+    picture.origin.is_measurement = page.has(tag::GEO_KEYS) || page.has(tag::GDAL_NO_DATA);
+    // tifffile stores any array of three or four frames as planes of colour.
+    picture.origin.parts = (picture.origin.planar && pages.is_array).then_some(Parts::Planes);
+    if let Some(Ok(level)) = page.fields.get(&tag::GDAL_NO_DATA).map(|field| field.text().trim().parse()) {
+        picture.set_blank_level(level);
+    }
     if others == 0 {
         storage.decode(file, &mut picture.samples)?;
     } else {

@@ -7,7 +7,7 @@ use super::predictor::{FLOATING_POINT, HORIZONTAL, RowCoding};
 use super::{BLACK_IS_ZERO, OTHER_CHANNEL, PALETTE, PREMULTIPLIED_ALPHA, RGB, STRAIGHT_ALPHA, sample_format};
 use crate::picture::codec::{Pieces, deflate, packed, strip_rows};
 use crate::picture::metadata::Metadata;
-use crate::picture::metadata::directory::{BYTE, Directory, LONG, LONG8, SHORT, UNDEFINED, tag};
+use crate::picture::metadata::directory::{ASCII, BYTE, Directory, LONG, LONG8, SHORT, UNDEFINED, tag};
 use crate::picture::{Alpha, Depth, Format, FrameCursor, Picture};
 
 /// Allowed for each page's tags when a stack's size is estimated.
@@ -17,6 +17,11 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
     let (layout, pages) = (picture.layout, cursor.count.unwrap_or(1));
     let mut page = take_metadata(&mut picture.metadata, pages > 1 && picture.origin.big_endian);
     picture.metadata.fit_ome(&mut page, Some(layout.depth).filter(|depth| *depth != picture.origin.depth));
+    if let Some(level) =
+        picture.blank_level().filter(|_| layout.depth != picture.origin.depth || !page.has(tag::GDAL_NO_DATA))
+    {
+        page.set_bytes(tag::GDAL_NO_DATA, ASCII, format!("{level}\0").into());
+    }
     picture.metadata.reshape_channels(|plane| plane.copy(layout.depth)).map_err(|error| error.to_string())?;
     let (others, colour_table) = (picture.metadata.channels.len(), picture.metadata.colour_table.take());
     // Few programs read packed samples other than these, unless they wrote them.
@@ -32,10 +37,13 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
         false => HORIZONTAL,
     };
     let (channels, big_endian) = (layout.channels() + others, page.big_endian);
-    let coding = RowCoding { predictor, depth: layout.depth, channels, big_endian };
+    let planes = if picture.origin.planar && bits.is_none() { channels } else { 1 };
+    let coding = RowCoding { predictor, depth: layout.depth, channels: channels / planes, big_endian };
 
     let (picture, rows) = (&*picture, strip_rows(&layout));
-    let strips = (0..layout.height).into_par_iter().step_by(rows).map(|first| {
+    let in_plane = layout.height.div_ceil(rows);
+    let strips = (0..planes * in_plane).into_par_iter().map(|strip| {
+        let (plane, first) = (strip / in_plane, strip % in_plane * rows);
         let mut bytes = Vec::with_capacity(rows * layout.row_bytes());
         for y in first..(first + rows).min(layout.height) {
             let start = bytes.len();
@@ -43,6 +51,11 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
                 packed::append_row(picture, y, bits, big_endian, &mut bytes);
             } else {
                 append_all_channels(picture, y, &mut bytes);
+                if planes > 1 {
+                    let all = bytes.split_off(start);
+                    bytes
+                        .extend(all.chunks_exact(layout.depth.bytes()).skip(plane).step_by(planes).flatten());
+                }
                 coding.encode(&mut bytes[start..]);
             }
         }
@@ -64,7 +77,7 @@ pub fn encode(picture: &mut Picture, cursor: &mut FrameCursor) -> Result<Pieces,
     colour_table.iter().for_each(|table| set(tag::COLOUR_MAP, table));
     set(tag::COMPRESSION, &[DEFLATE]);
     set(tag::PREDICTOR, &[predictor]);
-    set(tag::PLANAR, &[1]);
+    set(tag::PLANAR, &[planes.min(2) as u64]);
     let mut extras = match layout.alpha {
         Alpha::None => Vec::new(),
         Alpha::Straight => vec![STRAIGHT_ALPHA],

@@ -5,6 +5,7 @@
 //! noise, and what is clipped all the same is put back afterwards.
 
 use std::array::from_fn;
+use std::borrow::Cow;
 
 use rayon::prelude::*;
 
@@ -57,8 +58,8 @@ impl Frame {
     /// A row's grey or RGB samples, not clipped. Each chroma sample serves the pixels that it covers.
     fn colours(&self, y: usize) -> Vec<f32> {
         let luma = self.load(0, y);
-        let Some([right, down]) = self.header.halvings else { return luma };
-        let [cb, cr] = [1, 2].map(|plane| self.load(plane, y >> down));
+        let Some([right, _]) = self.header.halvings else { return luma };
+        let [cb, cr] = [1, 2].map(|plane| self.load(plane, self.header.chroma_row(y)));
         [to_rgb::<1>, to_rgb::<2>, to_rgb::<4>][right](luma, &cb, &cr)
     }
 
@@ -104,9 +105,9 @@ fn luma_of([red, green, blue]: [f32; 3]) -> f32 {
     OF_RED * red + OF_GREEN * green + OF_BLUE * blue
 }
 
-/// `clipped` is empty, or has the picture's rows.
-pub fn planes(picture: &Picture, header: &Header, clipped: &[Clipped]) -> [Vec<u8>; 3] {
-    let [width, _] = header.size;
+/// `clipped` is empty, or has the picture's rows. Chroma is taken from `shift` pixels further right and down.
+pub fn planes(picture: &Picture, header: &Header, clipped: &[Clipped], shift: [f32; 2]) -> [Vec<u8>; 3] {
+    let [width, height] = header.size;
     let colours = |y: usize| {
         let mut values = vec![0.0; width * picture.layout.colours()];
         Depth::U16.load(picture.pixels(0, y, width), &mut values);
@@ -120,23 +121,46 @@ pub fn planes(picture: &Picture, header: &Header, clipped: &[Clipped]) -> [Vec<u
         rows.for_each(|(y, row)| header.store(0, colours(y).into_iter(), row));
         return [luma, cb, cr];
     };
-    // A band is the rows that share a row of chroma.
-    let lumas = luma.par_chunks_mut(luma_bytes << down);
-    let bands = (lumas, cb.par_chunks_mut(chroma_bytes), cr.par_chunks_mut(chroma_bytes));
+    // A band is the rows that share chroma: one row of it, or one for each field.
+    let fields = if header.interlaced { 1 << down } else { 1 };
+    let lumas = luma.par_chunks_mut((fields * luma_bytes) << down);
+    let bands = (lumas, cb.par_chunks_mut(fields * chroma_bytes), cr.par_chunks_mut(fields * chroma_bytes));
     bands.into_par_iter().enumerate().for_each(|(band, (rows, cb, cr))| {
-        let (mut means, share) = (vec![0.0; 3 * width], luma_bytes as f32 / rows.len() as f32);
-        for (row, y) in rows.chunks_mut(luma_bytes).zip(band << down..) {
-            let rgb = colours(y);
+        let mut sums = vec![(vec![0.0; 3 * width], 0.0); cb.len() / chroma_bytes];
+        for (row, y) in rows.chunks_mut(luma_bytes).zip((band * fields) << down..) {
+            let mut rgb = colours(y);
             header.store(0, rgb.as_chunks().0.iter().copied().map(luma_of), row);
-            means.iter_mut().zip(rgb).for_each(|(mean, value)| *mean += value * share);
+            if shift[1] > 0.0 {
+                let [upper, lower] = [0, 1].map(|tap| colours((y + shift[1] as usize + tap).min(height - 1)));
+                rgb = upper
+                    .iter()
+                    .zip(lower)
+                    .map(|(upper, lower)| upper + shift[1].fract() * (lower - upper))
+                    .collect();
+            }
+            let (sums, count) = &mut sums[header.chroma_row(y) - band * fields];
+            sums.iter_mut().zip(rgb).for_each(|(sum, value)| *sum += value);
+            *count += 1.0;
         }
-        let means = [means_of::<1>, means_of::<2>, means_of::<4>][right](means.as_chunks().0);
-        for (plane, row, channel, weight) in [(1, cb, 2, OF_BLUE), (2, cr, 0, OF_RED)] {
-            let chroma = |rgb: &[f32; 3]| (rgb[channel] - luma_of(*rgb)) * (2.0 - 2.0 * weight).recip();
-            header.store(plane, means.iter().map(chroma), row);
+        for ((sums, count), (cb, cr)) in
+            sums.iter().zip(cb.chunks_mut(chroma_bytes).zip(cr.chunks_mut(chroma_bytes)))
+        {
+            let means = shifted(sums.as_chunks().0, shift[0]);
+            let means = [means_of::<1>, means_of::<2>, means_of::<4>][right](&means);
+            for (plane, row, channel, weight) in [(1, cb, 2, OF_BLUE), (2, cr, 0, OF_RED)] {
+                let chroma =
+                    |rgb: &[f32; 3]| (rgb[channel] - luma_of(*rgb)) * (count * (2.0 - 2.0 * weight)).recip();
+                header.store(plane, means.iter().map(chroma), row);
+            }
         }
     });
     [luma, cb, cr]
+}
+
+fn shifted(row: &[[f32; 3]], by: f32) -> Cow<'_, [[f32; 3]]> {
+    let at = |x: usize| row[(x + by as usize).min(row.len() - 1)];
+    let between = |x| from_fn(|channel| at(x)[channel] + by.fract() * (at(x + 1)[channel] - at(x)[channel]));
+    if by == 0.0 { row.into() } else { (0..row.len()).map(between).collect() }
 }
 
 /// Of each `N` pixels, and of those that are left over.

@@ -6,8 +6,9 @@ use std::io::{BufRead, Read};
 use std::sync::Arc;
 
 use super::{Allocate, Pieces};
+use crate::picture::metadata::Geometry;
 use crate::picture::read::check_size;
-use crate::picture::{Depth, Format, FrameCursor, Layout, Picture, PictureError};
+use crate::picture::{Crop, Depth, Format, FrameCursor, Layout, Parts, Picture, PictureError};
 
 const LONGEST_LINE: u64 = 4096;
 
@@ -20,6 +21,10 @@ pub struct Header {
     halvings: Option<[usize; 2]>,
     bits: u32,
     full_range: bool,
+    /// Whether the rows are two fields, taken at different times.
+    interlaced: bool,
+    /// Whether a chroma sample lies on its first pixel, across and down, and not in the middle of its pixels.
+    cosited: [bool; 2],
 }
 
 /// A frame as it was read.
@@ -84,6 +89,8 @@ impl Header {
             halvings,
             bits,
             full_range: line.contains("XCOLORRANGE=FULL"),
+            interlaced: matches!(field('I'), Some("t" | "b" | "m")) && height % 2 == 0,
+            cosited: [!matches!(colour, "420" | "420jpeg"), colour == "420paldv"],
         })
     }
 
@@ -100,6 +107,14 @@ impl Header {
         Ok(Some(Frame { header: self.clone(), planes }))
     }
 
+    /// Each field has rows of chroma to itself.
+    fn chroma_row(&self, y: usize) -> usize {
+        match self.halvings {
+            Some([_, 1]) if self.interlaced => (y / 4 * 2 + y % 2).min(self.plane_shape(1)[1] - 1),
+            halvings => y >> halvings.unwrap_or_default()[1],
+        }
+    }
+
     /// A plane's bytes in a row, and its rows.
     fn plane_shape(&self, plane: usize) -> [usize; 2] {
         let Some(halvings) = (if plane == 0 { Some([0, 0]) } else { self.halvings }) else { return [0, 0] };
@@ -112,12 +127,21 @@ impl Header {
     }
 }
 
+impl Coding {
+    /// Its sides are best multiples of these.
+    pub fn size_steps(&self) -> [usize; 2] {
+        let [across, down] = self.header.halvings.unwrap_or_default();
+        [1 << across, 1 << (down + usize::from(self.header.interlaced))]
+    }
+}
+
 impl Frame {
     pub fn decode(self, allocate: &mut Allocate) -> Result<Picture, PictureError> {
         let channels = if self.header.halvings.is_some() { 3 } else { 1 };
         let mut picture =
             allocate(Layout::with_channels(self.header.size.map(|side| side as u32), channels, Depth::U16))?;
         let clipped = self.fill(&mut picture);
+        picture.origin.parts = self.header.interlaced.then_some(Parts::Fields);
         picture.origin.video = Some(Arc::new(Coding { header: self.header, clipped }));
         Ok(picture)
     }
@@ -125,10 +149,30 @@ impl Frame {
 
 pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String> {
     let own = picture.origin.video.as_deref().ok_or("it is written only from a Y4M input")?;
-    let header @ Header { size: [width, height], words, .. } =
+    let header @ Header { size: [width, height], .. } =
         &Header { size: picture.size(), ..own.header.clone() };
-    let clipped = if header.size == own.header.size { &own.clipped[..] } else { &[] };
-    let [luma, cb, cr] = colour::planes(picture, header, clipped);
+    let geometry = picture
+        .origin
+        .geometry
+        .unwrap_or(Geometry::crop(header.size, Crop { origin: [0, 0], size: header.size }));
+    let clipped = if header.size == own.header.size && !geometry.enlarges() { &own.clipped[..] } else { &[] };
+    // Chroma was read as if it lay in the middle of its pixels, and an enlargement has made that error grow.
+    let shift = [0, 1].map(|axis| {
+        let pixels = 1 << header.halvings.unwrap_or_default()[axis];
+        let error = if header.cosited[axis] && !(axis == 1 && header.interlaced) {
+            f64::from(pixels - 1) / 2.0
+        } else {
+            0.0
+        };
+        (error * (geometry.ratio(axis) - 1.0)) as f32
+    });
+    let [luma, cb, cr] = colour::planes(picture, header, clipped, shift);
+    // A crop that begins at an odd row begins in the other field.
+    let words = match geometry.area.origin[1] % 2 {
+        1 if header.words.contains(" It") => header.words.replace(" It", " Ib"),
+        1 => header.words.replace(" Ib", " It"),
+        _ => header.words.clone(),
+    };
     let first_line =
         if cursor.index == 0 { format!("YUV4MPEG2 W{width} H{height}{words}\n") } else { String::new() };
     Ok(vec![(first_line + "FRAME\n").into_bytes(), luma, cb, cr])

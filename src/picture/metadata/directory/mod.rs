@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use maker_note::gather as gather_maker_note;
 pub use parse::{Chain, parse};
 
 use super::{Resolution, Unit};
@@ -57,6 +58,8 @@ pub struct Directory {
     pub children: BTreeMap<u16, Directory>,
     /// Micro-Manager writes the tag twice: for OME, and then for ImageJ.
     pub second_description: Option<Field>,
+    /// Where its entries were in the file.
+    pub table: Range<usize>,
     /// Whether entries were left out because they could not be read.
     pub damaged: bool,
 }
@@ -77,6 +80,12 @@ impl Directory {
     /// Where a value lay in the file, unless that was in the directory itself.
     pub fn place(&self, tag: u16) -> Option<Range<usize>> {
         self.fields.get(&tag).and_then(|field| field.offset.map(|offset| offset..offset + field.bytes.len()))
+    }
+
+    /// Of its entries and their values, in the file.
+    pub fn end(&self) -> usize {
+        let values = self.fields.keys().filter_map(|tag| self.place(*tag)).map(|place| place.end);
+        values.chain(self.children.values().map(Self::end)).fold(self.table.end, usize::max)
     }
 
     /// Which is where microscopes' programs describe a stack.

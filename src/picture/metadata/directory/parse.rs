@@ -73,7 +73,8 @@ impl Chain {
         let whole = count.checked_mul(entry_bytes)?;
         // A table that is cut short is refused, but not by the RAW decoder, so its entries are still looked at.
         let table = self.take(file, at + count_bytes, whole.min(file.length() - at - count_bytes))?;
-        let mut directory = Directory { big_endian: self.big_endian, ..Directory::default() };
+        let place = at..at + count_bytes + table.len() + self.word;
+        let mut directory = Directory { big_endian: self.big_endian, table: place, ..Directory::default() };
         for (place, entry) in (at + count_bytes..).step_by(entry_bytes).zip(table.chunks_exact(entry_bytes)) {
             directory.damaged |= self.entry(file, (place, entry), depth, &mut directory).is_none();
         }

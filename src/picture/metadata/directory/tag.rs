@@ -31,6 +31,8 @@ pub const SUB_IMAGES: u16 = 330;
 pub const EXTRA_SAMPLES: u16 = 338;
 pub const SAMPLE_FORMAT: u16 = 339;
 pub const JPEG_TABLES: u16 = 347;
+/// Where a JPEG thumbnail begins, and its length.
+pub const THUMBNAIL: [u16; 2] = [513, 514];
 pub const YCBCR_COEFFICIENTS: u16 = 529;
 pub const YCBCR_SUBSAMPLING: u16 = 530;
 pub const REFERENCE_BLACK_WHITE: u16 = 532;

@@ -120,7 +120,12 @@ mod tests {
             let file = tile(64, channels, 0, |y| &samples[y * 64 * channels..][..64 * channels]);
             let (mut read, width) = (vec![0; samples.len()], 64 * channels);
             LjpegDecompressor::new(&file).unwrap().decode(&mut read, 0, width, width, 64, false).unwrap();
-            assert!(read == samples);
+            let mut own = Vec::new();
+            crate::raw::lossless::Scan::find(&file)
+                .unwrap()
+                .decode(usize::MAX, |row| own.extend_from_slice(row))
+                .unwrap();
+            assert!(read == samples && own == samples);
         }
     }
 
