@@ -5,7 +5,6 @@ from pathlib import Path
 
 from torch import Tensor
 
-from .files import save_model
 from .scores import Validation
 from .step import Step
 from .tasks import scores
@@ -27,9 +26,8 @@ class Learner:
         self.steps += 1
 
     def save(self) -> None:
-        save_model(self.step.net, self.out)
+        self.step.save(self.out)
 
     def summary(self, validation: Validation) -> str:
-        cost, error = self.step.net.macs_per_pixel() / 1000, 255 * self.step.error.item()
-        state = f"step {self.steps} error {error:.3f} scale {self.step.optimiser.scale.item():.0f}"
-        return f"{self.out.name} ({cost:.1f} kMAC): {state} {scores(self.step.net, validation)}"
+        cost, state = self.step.net.macs_per_pixel() / 1000, f"step {self.steps} {self.step.state()}"
+        return f"{self.out.name} ({cost:.1f} kMAC): {state} {scores(self.step.kept, validation)}"

@@ -39,10 +39,18 @@ def grain_of(photos: Tensor) -> Tensor:
     return torch.cat(found).round().clamp(0, 255).byte().permute(0, 2, 3, 1)
 
 
+def views_of(pages: Tensor, like: Tensor) -> Tensor:
+    return scenes.crops(pages[torch.randint(len(pages), (len(like),), device=like.device)], like.shape[-1])
+
+
 class Material:
     def __init__(self, data: Path, device: torch.device) -> None:
         self.photos = read_bytes((data / "train").iterdir()).to(device)
         self.drawings = drawings(DRAWINGS, self.photos.shape[1]).to(device)
+        self.pages = self.texts = self.drawings
+        if (data / "drawn").is_dir():
+            self.pages = read_bytes(data.glob("drawn/*")).to(device)
+            self.texts = read_bytes(data.glob("drawn/text-*")).to(device)
         self.grain = grain_of(self.photos)
         if (data / "grain").is_dir():
             cameras = read_bytes((data / "grain").iterdir()).to(device)
@@ -52,8 +60,13 @@ class Material:
         self.chances = torch.stack(steps).clamp(DULL, BUSY)
 
     def drawn(self, like: Tensor) -> Tensor:
-        pages = torch.randint(DRAWINGS, (len(like),), device=like.device)
-        return scenes.crops(self.drawings[pages], like.shape[-1])
+        return views_of(self.drawings, like)
+
+    def artwork(self, like: Tensor) -> Tensor:
+        return views_of(self.pages, like)
+
+    def lettering(self, like: Tensor) -> Tensor:
+        return views_of(self.texts, like)
 
     def crops(self, count: int, side: int, warped_share: float = scenes.WARPED_SHARE) -> Tensor:
         photos = self.photos[torch.multinomial(self.chances, count, replacement=True)]

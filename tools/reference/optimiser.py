@@ -2,16 +2,18 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
+
+from .network import Network
 
 
 class Optimiser:
     """Muon on the hidden matrices and AdamW on the rest, over one flat buffer, with loss scaling."""
 
-    def __init__(self, net: nn.Module, muon: bool, decay: float) -> None:
+    def __init__(self, net: Network, muon: bool, decay: float) -> None:
         # Odd-sized tensors go last, which keeps the matrices aligned.
         named = sorted(net.named_parameters(), key=lambda item: item[1].numel() % 16 != 0)
-        self.params = [p for _, p in named]
+        self.net, self.params = net, [p for _, p in named]
         self.flat = torch.cat([p.data.flatten() for p in self.params])
         n, device = self.flat.numel(), self.flat.device
         self.gain, self.decay = torch.ones_like(self.flat), torch.zeros_like(self.flat)

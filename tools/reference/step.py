@@ -3,20 +3,35 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import reduce
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from .network import Network, fastest_dtype
+from .files import save_model
+from .network import fastest_dtype
 from .optimiser import Optimiser
 
 Stages = Callable[[], AbstractContextManager[None]]
 ERROR_FLOOR = 1e-5  # a mean square; keeps nearly perfect crops from ruling the gradient
 LANES = 2
+CALM = 0.15 / 255  # the RMS second difference below which a crop is a smooth slope
+RIPPLE_WEIGHT = 0.3
 
 
 def rms_errors(result: Tensor, ideal: Tensor) -> Tensor:
     return ((result - ideal).square().mean((1, 2, 3)) + ERROR_FLOOR).sqrt()
+
+
+def bends(x: Tensor) -> Tensor:
+    """Each crop's mean square second difference."""
+    return x.diff(n=2, dim=2).square().mean((1, 2, 3)) + x.diff(n=2, dim=3).square().mean((1, 2, 3))
+
+
+def ripples(result: Tensor, ideal: Tensor) -> Tensor:
+    """The error on smooth crops, however small: a 16-bit height map shows a fiftieth of a level."""
+    error = (result - ideal)[..., 8:-8, 8:-8]
+    return (bends(ideal) < CALM**2) * (error.square().mean((1, 2, 3)) + 4 * bends(error) + 1e-9).sqrt()
 
 
 def capture(run: Callable[[], None]) -> torch.cuda.CUDAGraph:
@@ -34,9 +49,10 @@ def capture(run: Callable[[], None]) -> torch.cuda.CUDAGraph:
 
 
 class Step:
-    def __init__(self, net: Network, optimiser: Optimiser, stages: Stages, example: list[Tensor]) -> None:
+    def __init__(self, optimiser: Optimiser, stages: Stages, example: list[Tensor]) -> None:
         """example: a batch of noisy crops, hints, ideal results and targets. The rate must still be 0."""
-        self.net, self.optimiser, self.stages = net, optimiser, stages
+        self.net, self.optimiser, self.stages = optimiser.net, optimiser, stages
+        self.kept = self.net  # what is scored and saved
         self.inputs = [tensor.clone(memory_format=torch.contiguous_format) for tensor in example]
         self.result = torch.empty_like(self.inputs[0])  # of the last batch, from before its update
         self.error = example[0].new_zeros(())  # a running mean of the crops' RMS errors
@@ -50,6 +66,8 @@ class Step:
         self.result[part] = result.detach()
         # Where the target is the ideal, this has the gradient of the RMS error.
         losses = (result - target).square().mean((1, 2, 3)) / (2 * rms_errors(result.detach(), ideal))
+        if self.net.task == "upscale":
+            losses = losses + RIPPLE_WEIGHT * ripples(result, ideal)
         return self.optimiser.scaled_gradient(losses.sum() / len(self.result))
 
     def gradient_in_lanes(self) -> Tensor:
@@ -66,6 +84,12 @@ class Step:
     def run(self) -> None:
         self.optimiser.step(self.gradient_in_lanes() if self.lanes else self.gradient(slice(None)))
         self.error.lerp_(rms_errors(self.result, self.inputs[2]).mean().nan_to_num(1.0, 1.0), 0.005)
+
+    def save(self, out: Path) -> None:
+        save_model(self.kept, out)
+
+    def state(self) -> str:
+        return f"error {255 * self.error.item():.3f} scale {self.optimiser.scale.item():.0f}"
 
     def __call__(self, batch: list[Tensor]) -> None:
         for place, tensor in zip(self.inputs, batch, strict=True):

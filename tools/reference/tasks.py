@@ -18,7 +18,7 @@ def make_pairs(args: Namespace, material: Material) -> pairs.Pairs:
         return pairs.make_pairs(material, count, args.side, args.camera, args.rare)
     if args.task == "raw":
         return raw.make_pairs(material, count, args.side, 0 if args.bayer_only else raw.X_TRANS_SHARE)
-    return upscale.make_pairs(material, count, args.side)
+    return upscale.make_pairs(material, count, args.side, args.look)
 
 
 def scores(net: Network, validation: Validation, sigmas: tuple[int, ...] = (25,)) -> str:

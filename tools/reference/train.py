@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import math
+import random
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -13,9 +14,12 @@ import torch
 from torch import Tensor
 
 from . import behaviour
+from .critic import SharpStep, Weights
 from .files import load_model
 from .grow import grow
 from .learner import Learner
+from .lpips import FILE as LPIPS_FILE
+from .lpips import Lpips
 from .material import Material
 from .network import Network, Shape, compiled_stages, fastest_dtype
 from .optimiser import Optimiser
@@ -24,7 +28,6 @@ from .scores import Validation
 from .step import LANES, Stages, Step
 from .tasks import TASKS, make_pairs, scores
 
-CHECKPOINTS = 5
 TEACHER_SHARE = 0.8  # of a target; the rest is the clean picture
 TEACHER_BATCH = 128
 
@@ -35,6 +38,14 @@ def parse_arguments() -> argparse.Namespace:
     add("out", type=Path, help="the model file to write, also at each checkpoint")
     add("--data", type=Path, required=True, help="holds train/ (squares of one size), grain/ and val/")
     add("--task", choices=TASKS, default="denoise", help="of all the run's models, whatever they start from")
+    add("--look", choices=["faithful", "sharp"], default="faithful", help="of an upscaler")
+    add("--critic", type=Path, metavar="FILE", help="for the sharp look; read if it exists, and written")
+    add(
+        "--loss",
+        type=json.loads,
+        default={},
+        help="JSON: the sharp look's weights that differ from critic.py's",
+    )
     add("--resume", metavar="NAME|FILE", help="start from this model's shape and weights")
     add(
         "--shape", type=json.loads, default={}, help="JSON: the fields that differ from --resume's or photo's"
@@ -52,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--pupil-rate", type=float, default=7e-4, help="their first learning rate, which falls to 0")
     add("--steps", type=int, default=math.inf, help="end after this many steps")
     add("--seconds", type=float, default=math.inf, help="end after this time, set-up included")
+    add("--checkpoints", type=int, default=5, help="how often the model is saved and scored")
     add("--since", type=float, default=time.time(), help="the Unix time that --seconds counts from")
     add("--rate", type=float, default=2e-3, help="the first learning rate")
     add("--final-rate", type=float, default=0.0, help="the rate falls in a straight line to this")
@@ -75,7 +87,13 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--side must be a multiple of 16")
     if not 0 < args.pupil_share <= 1:
         parser.error("--pupil-share must be above 0 and at most 1")
-    data = [args.data / name for name in ("train", "val/kodak24", "val/cc15")]
+    if args.look == "sharp" and not (args.task == "upscale" and args.critic):
+        parser.error("--look sharp needs --task upscale and --critic")
+    if args.look == "sharp" and not (args.data / LPIPS_FILE).is_file():
+        parser.error(f"--look sharp needs `python -m tools.reference.lpips fetch {args.data}` first")
+    if args.look == "sharp" and args.pupil:
+        parser.error("--look sharp takes no --pupil, which would learn only the mean of what is drawn")
+    data = [args.data / name for name in ("train", "val/kodak24")]
     for folder in (args.out.parent, *(Path(out).parent for _, out in args.pupil), *data):
         if not folder.is_dir():
             parser.error(f"{folder} is not a folder")
@@ -122,9 +140,18 @@ def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) ->
         yield [[noisy.mT, hint, ideal.mT, target.mT] for noisy, hint, ideal, target in batches]
 
 
+def make_step(args: argparse.Namespace, net: Network, stages: Stages, example: list[Tensor]) -> Step:
+    optimiser = Optimiser(net, not args.adamw, args.decay)
+    if args.look == "faithful":
+        return Step(optimiser, stages, example)
+    lpips = Lpips(args.data, args.device)
+    return SharpStep(optimiser, stages, example, lpips, Weights(**args.loss), args.critic)
+
+
 def main() -> None:
     args = parse_arguments()
     torch.manual_seed(args.seed)
+    random.seed(args.seed)
     torch.set_flush_denormal(True)  # the tails of blurs, which a CPU multiplies very slowly
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
     for net in nets:
@@ -138,8 +165,7 @@ def main() -> None:
     validation, supply = Validation(args.data, args.device), rounds(args, teacher, stages)
     batches, outs = next(supply), [args.out, *(Path(out) for _, out in args.pupil)]
     learners = [
-        Learner(Step(net, Optimiser(net, not args.adamw, args.decay), stages, batches[0]), out)
-        for net, out in zip(nets, outs, strict=True)
+        Learner(make_step(args, net, stages, batches[0]), out) for net, out in zip(nets, outs, strict=True)
     ]
     leader, *pupils = learners
     for learner in learners:
@@ -162,7 +188,7 @@ def main() -> None:
         batches = next(supply)
         leader.step.error.item()  # the round's only wait for the GPU
         done = max(leader.steps / args.steps, (time.time() - ready) / seconds)
-        if checkpoint / CHECKPOINTS <= done < 1:
+        if checkpoint / args.checkpoints <= done < 1:
             checkpoint += 1
             for learner in (leader, *joined):
                 learner.save()

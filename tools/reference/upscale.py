@@ -1,85 +1,27 @@
-"""The upscaling task: its estimate, its training pairs and its scores.
+"""The upscaling task: its training pairs and its scores."""
 
-A small picture fills the top left corner of a full-sized tensor, so that one batch has many scales.
-"""
+import random
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from . import scenes
-from .imaging import change_some, choose, constant, either, log_uniform, ramp, store, to_grey, uniform
+from . import damage, graphics, scenes
+from .damage import bicubic
+from .imaging import Pair, blur, change_some, change_some_pairs, store, to_grey, uniform
 from .jpeg import jpeg
 from .material import Material
 from .network import Network
-from .noise import camera_noise
 from .pairs import Pairs
 from .scores import psnr, run
 
 SCALE_PER_HINT = 40
-WHOLE_SCALES = ((1, 2, 3, 4), (0.06, 0.52, 0.06, 0.36))  # and their shares
-MARGIN = 16
-WHOLE_SHARE, WARPED_SHARE = 0.82, 0.4
-UNTOUCHED_SHARE = 0.42  # shrunk with Catmull-Rom, and not harmed in any other way
-
-
-def catmull_rom(t: Tensor) -> Tensor:
-    t = t.abs()
-    return torch.where(t < 1, (1.5 * t - 2.5) * t * t + 1, (((-0.5 * t + 2.5) * t - 4) * t + 2) * (t < 2))
-
-
-def resample(x: Tensor, weights: Tensor) -> Tensor:
-    weights = weights / weights.sum(-1, keepdim=True)
-    return weights @ x @ weights.mT
-
-
-def shrink_offsets(x: Tensor, scale: Tensor) -> Tensor:
-    """From each small pixel's centre to the large pixels, in small pixels. The last one fills the rest."""
-    i = ramp(x)
-    return (i + 0.5) / scale - (torch.minimum(i[:, None], (len(i) / scale).ceil() - 1) + 0.5)
-
-
-def shrink(x: Tensor, scale: Tensor) -> Tensor:
-    return resample(x, catmull_rom(shrink_offsets(x, scale)))
-
-
-def enlarge(small: Tensor, scale: Tensor) -> Tensor:
-    """The estimate: Catmull-Rom, with pixel centres at halves."""
-    i = ramp(small)
-    return resample(small, catmull_rom(i + 0.5 - (i[:, None] + 0.5) / scale))
-
-
-def defocused_or_shaken(x: Tensor, scale: Tensor) -> Tensor:
-    """Through a disc or a stroke of up to three small pixels, or five large ones."""
-    padded = F.pad(x, (MARGIN,) * 4, "reflect")  # or one edge would be blurred into the opposite one
-    side = padded.shape[-1]
-    i = (ramp(padded) + side // 2) % side - side // 2
-    angle, reach = uniform(x, 0, torch.pi), uniform(x, 0.4, 1) * (1.5 * scale).clamp(min=2.5)
-    along, across = i * angle.cos() + i[:, None] * angle.sin(), i[:, None] * angle.cos() - i * angle.sin()
-    disc = (0.8 * reach + 0.5 - along.hypot(across)).clamp(0, 1)
-    stroke = (reach + 0.5 - along.abs()).clamp(0, 1) * (1 - across.abs()).clamp(min=0)
-    spread = either(0.5, disc, stroke)
-    spectrum = torch.fft.rfft2(padded) * torch.fft.rfft2(spread / spread.sum((2, 3), keepdim=True))
-    return torch.fft.irfft2(spectrum)[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
-
-
-def noisy(small: Tensor) -> Tensor:
-    white = torch.randn_like(small) * log_uniform(small, 1 / 255, 20 / 255)
-    return (small + either(0.7, camera_noise(small) * uniform(small, 0.1, 0.7), white)).clamp(0, 1)
-
-
-def harmed(ideal: Tensor, scale: Tensor) -> Tensor:
-    """The small picture as users have it: softer, noisy and compressed."""
-    seen = ideal.clone()
-    if len(chosen := choose(0.14, seen)):
-        seen[chosen] = defocused_or_shaken(seen[chosen], scale[chosen])
-    t = shrink_offsets(ideal, scale)
-    lanczos = torch.sinc(t) * torch.sinc(t / 3) * (t.abs() < 3)
-    soft = torch.exp(-0.5 * (t / log_uniform(ideal, 0.3, 0.95)) ** 2)
-    small = resample(seen, either(0.5, catmull_rom(t), either(0.25, lanczos, soft))).clamp(0, 1)
-    change_some(0.4, noisy, small)
-    change_some(0.75, lambda x: jpeg(x, log_uniform(x, 0.12, 2.5)), small)
-    return small
+# The share of the pairs at each scale. None is any scale from 1 to 4, drawn anew for each round.
+SCALES = ((4, 0.46), (3, 0.07), (2, 0.28), (1, 0.06), (None, 0.065), (None, 0.065))
+WARPED_SHARE = 0.5
+# By look: the share that is only shrunk, and the share of scenes that are drawings or text.
+UNHARMED_SHARES = {"faithful": 0.34, "sharp": 0.18}
+DRAWN_SHARES = {"faithful": 0.13, "sharp": 0.26}
 
 
 def detailed_crops(material: Material, count: int, side: int) -> Tensor:
@@ -89,33 +31,68 @@ def detailed_crops(material: Material, count: int, side: int) -> Tensor:
     return crops[torch.multinomial(bends.clamp(0.5 / 255, 12 / 255), count)]
 
 
-def make_pairs(material: Material, count: int, side: int) -> Pairs:
-    ideal = detailed_crops(material, count, side)
+def make_scenes(material: Material, count: int, side: int, drawn_share: float) -> Tensor:
+    x = detailed_crops(material, count, side)
     for share, change in (
-        (0.04, material.drawn),
-        (0.02, scenes.woven),
+        (0.27 * drawn_share, graphics.cartoon),
+        (0.13 * drawn_share, lambda some: graphics.lettered(some, material.lettering(some))),
+        (0.55 * drawn_share, material.artwork),
+        (0.08 * drawn_share, material.drawn),
+        (0.01, scenes.woven),
         (0.02, scenes.clipped),
-        (0.04, to_grey),
+        (0.006, graphics.slopes),
+        (0.05, to_grey),
         (0.004, scenes.flat),
     ):
-        change_some(share, change, ideal)
-    scales, shares = constant(WHOLE_SCALES, ideal.device)
-    whole = scales[torch.multinomial(shares, count, replacement=True)].view(-1, 1, 1, 1)
-    scale = either(WHOLE_SHARE, whole, log_uniform(ideal, 1, 4))
-    cut = round(count * UNTOUCHED_SHARE)
-    small = torch.cat([shrink(ideal[:cut], scale[:cut]), harmed(ideal[cut:], scale[cut:])])
-    return Pairs(enlarge(store(small), scale), scale.flatten() / SCALE_PER_HINT, ideal)
+        change_some(share, change, x)
+    return x
+
+
+def pixel_art_pair(small: Tensor, ideal: Tensor) -> Pair:
+    art = store(graphics.pixel_art(small))
+    blocks = damage.resample(art, damage.box(damage.distances(art, ideal.shape[-1])))
+    return art, blur(blocks, uniform(art, 0.1, 0.15) * ideal.shape[-1] / art.shape[-1])
+
+
+def slope_pair(small: Tensor, ideal: Tensor) -> Pair:
+    """Not rounded to 8 bits, so the estimate is already right."""
+    slopes = graphics.slopes(ideal)
+    return bicubic(slopes, small.shape[-1]), slopes
+
+
+def make_pairs(material: Material, count: int, side: int, look: str) -> Pairs:
+    ideal = make_scenes(material, count, side, DRAWN_SHARES[look])
+    ends = (torch.tensor([share for _, share in SCALES[:-1]]).cumsum(0) * count).round().long()
+    estimates, hints = [], []
+    for (scale, _), part in zip(SCALES, ideal.tensor_split(ends.tolist()), strict=True):
+        if not len(part):
+            continue
+        small_side, cut = (
+            round(side / (scale or 4 ** random.random())),
+            int(len(part) * UNHARMED_SHARES[look]),
+        )
+        small = torch.cat([damage.unharmed(part[:cut], small_side), damage.harmed(part[cut:], small_side)])
+        change_some_pairs(0.012, pixel_art_pair, (small, part))
+        change_some_pairs(0.015, slope_pair, (small, part))
+        estimates.append(bicubic(small, side))
+        hints.append(part.new_full((len(part),), side / small_side / SCALE_PER_HINT))
+    return Pairs(torch.cat(estimates), torch.cat(hints), ideal)
+
+
+def enlarge(net: Network, small: Tensor, factor: int) -> Tensor:
+    return run(net, bicubic(small, small.shape[-1] * factor), factor / SCALE_PER_HINT)
 
 
 def scores(net: Network, photos: Tensor) -> dict[str, float]:
     found = {}
     for factor in (2, 4):
-        scale = photos.new_full((1, 1, 1, 1), factor)
-        small = store(shrink(photos, scale))
+        small = store(bicubic(photos, photos.shape[-1] // factor))
         with torch.random.fork_rng([photos.device] if photos.is_cuda else []):
             torch.manual_seed(0)  # which pictures get their colours halved
-            compressed = store(jpeg(small, torch.ones_like(scale)))
+            padded = F.pad(small, (0, -small.shape[-1] % 16) * 2, "replicate")
+            compressed = store(jpeg(padded, small.new_ones(1, 1, 1, 1)))[
+                ..., : small.shape[-1], : small.shape[-1]
+            ]
         for name, x in (("clean", small), ("jpeg50", compressed)):
-            result = run(net, enlarge(x, scale), factor / SCALE_PER_HINT)
-            found[f"x{factor}_{name}"] = psnr(store(result), photos)
+            found[f"x{factor}_{name}"] = psnr(store(enlarge(net, x, factor)), photos)
     return found
