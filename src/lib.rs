@@ -32,34 +32,35 @@ mod backend;
 mod batch;
 #[cfg(feature = "cli")]
 mod cli;
-mod denoise;
 mod engine;
 mod error;
 mod exhaustion;
+mod job;
 mod library;
+mod measure;
 mod model;
 mod output;
 mod picture;
-#[cfg(feature = "raw")]
-mod raw;
-mod restore;
+mod pipeline;
 #[cfg(feature = "cli")]
 mod score;
+mod settings;
 #[cfg(feature = "cli")]
 mod squares;
 #[cfg(feature = "tune")]
 mod train;
-mod upscale;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use denoise::Summary;
-pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Range, Sample, Settings, Transfer};
-pub use error::Error;
+pub use engine::{Denoiser, Device, DeviceOptions, Kernels, Sample};
+pub use error::{Error, SettingError};
 #[doc(hidden)]
 pub use exhaustion::Allocator;
+pub use job::Summary;
 pub use library::{Channels, Pixels};
 pub use model::Model;
-pub use picture::{Crop, Format, Scale};
-pub use restore::FileOptions;
+pub use output::Kept;
+pub use picture::{Crop, Format, PictureError, Scale};
+pub use pipeline::FileOptions;
+pub use settings::{Range, Settings, Transfer};

@@ -2,6 +2,10 @@
 
 mod support;
 
+#[cfg(unix)]
+#[path = "support/signals.rs"]
+mod signals;
+
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
@@ -136,7 +140,8 @@ fn a_signal_to_stop_writes_the_best_model_so_far() {
 
     for (signal, step) in [(2, 20), (15, 0), (1, 0)] {
         let folder = pairs(0..2, [20.0, 0.0]);
-        let mut command = d4r(&folder, "tune . out --model fast --device cpu --steps 400");
+        let mut command =
+            signals::heeding_signals(d4r(&folder, "tune . out --model fast --device cpu --steps 400"));
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         log.find(|line| step == 0 || line.starts_with(&format!("step {step}/400"))).unwrap();
@@ -178,8 +183,8 @@ fn wrong_outputs_and_devices_are_refused_before_tuning() {
         ("out --steps 0", 2, "--steps"),
         ("out --device cuda:99", 1, "device cuda:99"),
         (".", 2, "must name a file"),
-        ("0.clean.png", 2, "an input"),
-        ("./start --model start", 2, "an input"),
+        ("0.clean.png", 2, "among the inputs"),
+        ("./start --model start", 2, "among the inputs"),
         ("missing/out", 1, "missing/out: cannot write"),
     ] {
         let [_, error] = run(&folder, &format!("tune . {arguments}"), status);

@@ -39,11 +39,11 @@ def containers() -> None:
     tifffile.imwrite("stack_one_directory.tif", slices, imagej=True, truncate=True, metadata={"axes": "ZYX"})
     infrared = np.full((HEIGHT, WIDTH), 200, np.uint8)
     write_tiff("scan_with_infrared.tif", np.dstack([colour, infrared]), extrasamples=["unspecified"])
-    write_tiff("refused_uint32.tif", colour.astype(np.uint32) * 0x01010101)
-    write_tiff("refused_int16.tif", slices[0].astype(np.int16) * 100)
-    write_tiff("refused_zstd.tif", colour, compression="zstd")
-    Image.fromarray(colour).convert("YCbCr").save("refused_ycbcr.tif")
-    Image.fromarray(colour).save("refused.bmp")
+    write_tiff("uint32.tif", colour.astype(np.uint32) * 0x01010101)
+    write_tiff("int16.tif", slices[0].astype(np.int16) * 100)
+    write_tiff("zstd.tif", colour, compression="zstd")
+    Image.fromarray(colour).convert("YCbCr").save("ycbcr.tif")
+    Image.fromarray(colour).save("colour.bmp")
     beauty = rendered(linear(scene())).astype(np.float16)
     layers = {"AO": np.ones_like(beauty), "Combined": beauty}
     channels = {
@@ -167,7 +167,7 @@ def frames() -> None:
     }
     header = "".join(f"{key:8}= {value:>20}".ljust(80) for key, value in cards.items()) + "END"
     data = (counts - 32768).astype(">i2").tobytes()
-    Path("refused.fits").write_bytes(header.ljust(2880).encode() + data + bytes(-len(data) % 2880))
+    Path("exposure.fits").write_bytes(header.ljust(2880).encode() + data + bytes(-len(data) % 2880))
 
 
 def curves() -> None:

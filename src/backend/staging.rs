@@ -1,17 +1,32 @@
 //! The host's work that a device waits for: the threads that do it, and the copy into a tile's buffer.
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rayon::ThreadPool;
 
 /// Less than this is not worth waking threads for.
 const SHARED_BYTES: usize = 1 << 20;
 
-/// For work on this many bytes. They are not rayon's own, where it would queue behind other pictures' encoding.
-/// The first call starts them.
-pub fn threads(bytes: usize) -> Option<&'static rayon::ThreadPool> {
-    static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok()
-    });
-    (bytes > SHARED_BYTES).then(|| THREADS.as_ref())?
+thread_local! {
+    static LENT: RefCell<Option<Arc<ThreadPool>>> = const { RefCell::new(None) };
+}
+
+/// Lends a denoiser's threads to whatever `work` calls on this thread: sources, sinks and back ends.
+pub fn with_threads<T>(threads: &Arc<ThreadPool>, work: impl FnOnce() -> T) -> T {
+    struct TakeBack(Option<Arc<ThreadPool>>);
+    impl Drop for TakeBack {
+        fn drop(&mut self) {
+            LENT.set(self.0.take());
+        }
+    }
+    let _before = TakeBack(LENT.replace(Some(threads.clone())));
+    work()
+}
+
+/// For work on this many bytes. In a folder run, it would otherwise queue behind other pictures' encoding.
+pub fn threads(bytes: usize) -> Option<Arc<ThreadPool>> {
+    (bytes > SHARED_BYTES).then(|| LENT.with_borrow(Option::clone))?
 }
 
 /// Writes past the caches, from which a card's copy engine would have to fetch each line.

@@ -24,9 +24,17 @@ impl Panic {
 }
 
 /// Opens a device, and lends it until every [`Turn`] is gone or it is not given back.
-pub fn lend(model: &Model, first: Task, options: &DeviceOptions, offers: &Sender<Loan>) -> Result<(), Error> {
+pub fn lend(
+    model: &Model,
+    first: Task,
+    options: &DeviceOptions,
+    is_one_file: bool,
+    offers: &Sender<Loan>,
+) -> Result<(), Error> {
     let mut denoiser = contain_panic(|| Denoiser::open_for(model, first, options))
         .map_err(|panic| panic.on(options.device))??;
+    // Each band would wait for cores that other files' codecs have.
+    denoiser.in_bands = is_one_file;
     tracing::info!("ready: {}", denoiser.description());
     loop {
         let (back, returned) = crossbeam_channel::bounded(1);
@@ -62,8 +70,6 @@ impl Turn {
     ) -> Result<Device, Error> {
         let _span = tracing::info_span!("wait and denoise").entered();
         for Loan { mut denoiser, back } in &self.offers {
-            // Each band would wait for cores that the other pictures' codecs have.
-            denoiser.in_bands = self.is_alone();
             let result = contain_panic(|| denoiser.run(source, sink, progress))
                 .unwrap_or_else(|panic| Err(panic.on(denoiser.device())));
             match result {
@@ -79,11 +85,6 @@ impl Turn {
         }
         // No device has opened, which ends the whole run with an error of its own.
         Err(Error::Cancelled)
-    }
-
-    /// Each picture holds a turn until its jobs have run, and so does the queue of those to come.
-    fn is_alone(&self) -> bool {
-        Arc::strong_count(&self.working) == 1
     }
 
     fn retire_unless_last(&self) -> bool {

@@ -26,8 +26,8 @@ pub use place::Place;
 pub use standard_output::write_standard_output;
 
 use crate::output::{Guard, Kept};
-use crate::picture::FileError;
-use crate::restore::Recipe;
+use crate::picture::{FileError, Spares};
+use crate::pipeline::Recipe;
 use crate::{Device, DeviceOptions, Error, Summary};
 use devices::Turn;
 use memory::Budget;
@@ -81,6 +81,7 @@ pub fn run(
     let threads = rayon::current_num_threads();
     let pixel_bytes = (threads * BYTES_PER_THREAD).max(LEAST_BYTES);
     let (file_budget, pixel_budget) = (&Budget::new(pixel_bytes / 2), &Budget::new(pixel_bytes));
+    let (is_one_file, spares) = (entries.size_hint().1 == Some(1), &Spares::default());
     let (turn, offer) = Turn::new(devices.len());
     let (unopened, ended) = (&Mutex::new(Some(offer)), &OnceLock::new());
 
@@ -102,7 +103,7 @@ pub fn run(
                 let offer = offer.clone();
                 // The failure is recorded before the offer goes, which is what wakes the waiting pictures.
                 scope.spawn(move || {
-                    devices::lend(&recipe.model, task, options, &offer)
+                    devices::lend(&recipe.model, task, options, is_one_file, &offer)
                         .map_err(|error| ended.set(error).is_ok())
                 });
             }
@@ -110,6 +111,7 @@ pub fn run(
         for _ in 0..threads + devices.len() {
             let tell = tell.clone();
             scope.spawn(move || {
+                spares.serve_this_thread();
                 let worker = Worker { recipe, guard, file_budget, pixel_budget, open_devices: &open_devices };
                 for (entry, turn) in std::iter::from_fn(next_entry) {
                     let mut share = 0.0;

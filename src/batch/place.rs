@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::write_standard_output;
+use crate::Error;
 use crate::output::Output;
 use crate::picture::{FileError, Input, PictureError, read_file, read_pipe};
 
@@ -77,7 +78,11 @@ impl Place {
 
     pub fn output<'a>(&'a self, source: &'a Self) -> Output<'a> {
         let print = |pieces: &[Vec<u8>]| {
-            write_standard_output(pieces).map_err(|error| self.error(format_args!("cannot write: {error}")))
+            let failure = |error: std::io::Error| Error::File {
+                name: self.name(),
+                cause: PictureError::Unwritable(error.to_string()),
+            };
+            write_standard_output(pieces).map_err(failure)
         };
         match self.path() {
             Some(path) => Output::file(path, source.path()),

@@ -21,7 +21,7 @@ fn run_on_cpu(
 ) -> Result<(), Error> {
     let recipe = Recipe::new(
         &crate::Model::built_in("fast").unwrap(),
-        &Default::default(),
+        crate::job::Request::of(&Default::default()).unwrap(),
         &Default::default(),
         false,
     );

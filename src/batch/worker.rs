@@ -9,12 +9,11 @@ use super::devices::Turn;
 use super::memory::{Budget, Claim};
 use super::{Done, Ending, Entry};
 use crate::Error;
-use crate::denoise::JobError;
 use crate::engine::{OnProgress, Sink, Source};
 use crate::model::Task;
 use crate::output::{Guard, Origin};
 use crate::picture::{FileError, Input, Store};
-use crate::restore::{Need, Recipe, restore};
+use crate::pipeline::{Need, Recipe, restore};
 
 /// The network's share of a picture's progress; encoding gets the rest.
 const NETWORK_SHARE: f32 = 0.97;
@@ -50,9 +49,9 @@ impl Worker<'_> {
         }
         match self.restore(entry, turn, progress) {
             Ok(done) => Some(Ending::Done(done.into())),
-            Err(JobError::Engine(Error::Cancelled)) => None,
-            Err(JobError::Engine(Error::File { name, cause })) => {
-                Some(Ending::Failed(FileError { name, cause }))
+            Err(Error::Cancelled) => None,
+            Err(Error::File { name, cause }) => {
+                Some(Ending::Failed(FileError { name, cause: cause.to_string() }))
             }
             Err(cause) => Some(Ending::Failed(entry.input.error(cause))),
         }
@@ -65,7 +64,7 @@ impl Worker<'_> {
             && content() == Some(made_from.content)
     }
 
-    fn restore(&self, entry: &Entry, turn: Turn, progress: &mut OnProgress) -> Result<Done, JobError> {
+    fn restore(&self, entry: &Entry, turn: Turn, progress: &mut OnProgress) -> Result<Done, Error> {
         let (started, device) = (Instant::now(), &OnceLock::new());
         let mut output = entry.output.output(&entry.input);
         output.makes_folder = self.guard.is_some();
@@ -89,13 +88,13 @@ impl Worker<'_> {
         };
         let mut progress = |share| progress(share * NETWORK_SHARE);
         let summary = restore(input, &mut output, self.recipe, &mut admit, run, &mut progress)?;
-        output.finish().map_err(Error::from)?;
+        output.finish()?;
         Ok(Done { summary, device: device.get().copied(), time: started.elapsed() })
     }
 
     fn admit(&self, Need { task, bytes, frames }: Need) -> (Claim<'_>, usize) {
         // A mosaic needs the network for its colours, whatever is asked of its noise.
-        if self.recipe.settings.changes_pixels() || task == Task::Raw {
+        if self.recipe.request.blend.changes_pixels() || task == Task::Raw {
             (self.open_devices)(task);
         }
         let most = MOST_FRAMES_AT_ONCE.min(rayon::current_num_threads() + 1);

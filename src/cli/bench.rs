@@ -11,12 +11,13 @@ use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
 use crate::backend::cpu;
-use crate::denoise::{JobError, Known, denoise};
 use crate::engine::{Report, Runner, Sink, Source, test_picture};
+use crate::job::upscale::Upscale;
+use crate::job::{Job, Request, Work};
+use crate::measure::Known;
 use crate::model::Task;
-use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Layout, Raster};
-use crate::upscale::upscale;
-use crate::{Denoiser, Device, Error, Model, Settings};
+use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Geometry, Layout, Raster};
+use crate::{Denoiser, Device, Error, Model, Scale};
 
 /// An idle GPU needs some hundred milliseconds to raise its clock.
 const WARM_UP: Duration = Duration::from_millis(300);
@@ -102,25 +103,21 @@ impl Speed {
 }
 
 /// The task's own job, with a result of this size. An upscale doubles the sides.
-fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result<(), JobError> {
+fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result<(), Error> {
     let picture = |size @ [width, height]: [usize; 2]| {
         let layout = Layout { width, height, grey: false, alpha: Alpha::None, depth: Depth::U8 };
         Raster::packed(layout, test_picture(size))
     };
-    let (whole, settings) = (Crop { origin: [0, 0], size }, Settings::default());
-    match task {
+    let (job, from) = match task {
         #[cfg(feature = "raw")]
-        Task::Raw => crate::raw::run_on_test_picture(size, run),
-        Task::Upscale => {
-            let small = picture(size.map(|side| side.div_ceil(2)));
-            upscale(small.view(), Known::default(), size, (whole, picture(size).view_mut()), &settings, run)
-                .map(drop)
-        }
-        _ => {
-            denoise(picture(size).view(), Known::default(), (whole, picture(size).view_mut()), &settings, run)
-                .map(drop)
-        }
-    }
+        Task::Raw => return crate::job::raw::run_on_test_picture(size, run),
+        Task::Upscale => (Job::Upscale(Upscale { scale: Scale::By(2.0) }), size.map(|side| side.div_ceil(2))),
+        _ => (Job::Denoise(Default::default()), size),
+    };
+    let (input, mut result) = (picture(from), picture(size));
+    let geometry = Geometry { from, whole: size, area: Crop { origin: [0, 0], size } };
+    let work = Work { input: input.view(), known: Known::default(), geometry, result: result.view_mut() };
+    Request::plain(job).fill(work, run).map(drop)
 }
 
 /// Each run's report, and its time by the wall clock.

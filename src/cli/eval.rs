@@ -12,12 +12,13 @@ use super::progress::Progress;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg, RangeArg, parse_sigma};
 use super::upscale::parse_factor;
-use crate::denoise::JobError;
-use crate::model::Task;
+use crate::Error;
+use crate::job::upscale::Upscale;
+use crate::job::{Blend, Job, Request};
 use crate::picture::{Crop, Depth, FileError, Picture};
-use crate::restore::restore_picture;
+use crate::pipeline::restore_picture;
 use crate::score::{self, Pair, Shrinking};
-use crate::{Denoiser, Range, Scale, Settings};
+use crate::{Denoiser, Range, Scale};
 
 #[derive(clap::Args, Debug)]
 #[command(
@@ -115,28 +116,26 @@ impl Case {
     fn score(
         &self,
         denoiser: &mut Denoiser,
-        range: Range,
+        request: Request,
         progress: impl Fn(f32),
     ) -> Result<Scores, FileError> {
-        let settings = Settings { range, ..Settings::default() };
         match self {
-            Self::Pair(pair) => score_pair(pair.read()?, denoiser, settings, progress)
+            Self::Pair(pair) => score_pair(pair.read()?, denoiser, request, progress)
                 .map_err(|error| FileError::new(&pair.noisy, error)),
             Self::Synthetic { clean: path, sigma, seed } => {
                 let picture = score::read_finite(path)?;
                 // An 8-bit picture is never fitted, although its noisy twin is held in floats here.
-                let range = if picture.layout().depth == Depth::U8 { Range::Full } else { range };
+                let range = if picture.layout().depth == Depth::U8 { Range::Full } else { request.range };
                 let score = || {
                     let (mut noisy, clean) = (picture.in_floats(false)?, picture.in_floats(false)?);
                     noisy.set_rgb(&with_noise(&clean, *sigma, *seed));
-                    score_pair([noisy, clean], denoiser, Settings { range, ..settings }, progress)
+                    score_pair([noisy, clean], denoiser, Request { range, ..request }, progress)
                 };
                 score().map_err(|error| FileError::new(path, error))
             }
             Self::Shrunk { clean: path, shrinking } => {
                 let picture = score::read_finite(path)?;
-                let settings = Settings { upscale: Some(Scale::By(shrinking.factor)), ..settings };
-                let score = || score_pair(shrinking.pair(picture)?, denoiser, settings, progress);
+                let score = || score_pair(shrinking.pair(picture)?, denoiser, request, progress);
                 score().map_err(|error| FileError::new(path, error))
             }
         }
@@ -147,21 +146,21 @@ impl Case {
 fn score_pair(
     [noisy, clean]: [Picture; 2],
     denoiser: &mut Denoiser,
-    settings: Settings,
+    request: Request,
     progress: impl Fn(f32),
-) -> Result<Scores, JobError> {
+) -> Result<Scores, Error> {
     let size = clean.size();
     let mut progress = |share| {
         progress(share);
         ControlFlow::Continue(())
     };
     let run = &mut denoiser.runner(&mut progress);
-    let untreated = Settings { strength: 0.0, ..settings.clone() };
+    let untreated = request.with(Blend::NONE);
     let (before, _) = restore_picture(noisy.in_floats(noisy.linear)?, Depth::F32, &untreated, run)?;
-    let (after, summary) = restore_picture(noisy, Depth::F32, &settings, run)?;
-    let clean = summary.look.show(clean.view())?;
+    let (after, summary) = restore_picture(noisy, Depth::F32, &request, run)?;
+    let clean = summary.measure.show(clean.view())?;
     let score = |picture: Picture| {
-        summary.look.show(picture.view()).map(|mut rgb| {
+        summary.measure.show(picture.view()).map(|mut rgb| {
             score::round_to_8_bits(&mut rgb);
             (score::psnr(&rgb, &clean), score::ssim(&rgb, &clean, size))
         })
@@ -172,7 +171,10 @@ fn score_pair(
 
 pub fn run(args: &Args) -> Outcome {
     let cases = Case::find(args)?;
-    let task = if args.scale.is_some() { Task::Upscale } else { Task::Denoise };
+    let job = args.scale.map_or(Job::Denoise(Default::default()), |factor| {
+        Job::Upscale(Upscale { scale: Scale::By(factor) })
+    });
+    let (task, request) = (job.task(), Request { range: args.range.range, ..Request::plain(job) });
     let model = args.model.load(task)?;
     let mut denoiser = Denoiser::open_for(&model, task, &args.engine.options(args.device.device))?;
     let progress = Progress::new(false);
@@ -180,7 +182,7 @@ pub fn run(args: &Args) -> Outcome {
     for case in &cases {
         progress.set_message(case.name());
         let show = |share| progress.set((pictures.len() as f32 + share) / cases.len() as f32);
-        let scores = case.score(&mut denoiser, args.range.range, show)?;
+        let scores = case.score(&mut denoiser, request, show)?;
         pictures.push(Scored { name: case.name(), scores });
     }
     drop(progress);

@@ -16,7 +16,7 @@ pub type Outcome = Result<(), Failure>;
 
 impl<E: std::error::Error> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::Failed(error.to_string())
+        Self::Failed(with_flags(&error.to_string()))
     }
 }
 
@@ -24,4 +24,18 @@ impl<E: std::error::Error> From<E> for Failure {
 pub fn kept(output: &Path, reason: Kept) -> String {
     let advice = if reason.yields_to_overwrite() { "--overwrite replaces it" } else { "choose another OUT" };
     format!("{}: {reason}; {advice}", output.display())
+}
+
+/// The library's messages name its settings in backticks. Here they are flags.
+pub fn with_flags(message: &str) -> String {
+    let settings = ["crop", "depth", "format", "max_pixels", "quality", "sigma", "strength"];
+    let as_flag = |text: String, name: &&str| {
+        text.replace(&format!("`{name}`"), &format!("--{}", name.replace('_', "-")))
+    };
+    settings.iter().fold(message.into(), as_flag)
+}
+
+/// For an error that the arguments alone have caused.
+pub fn usage(error: impl ToString) -> Failure {
+    Failure::Usage(with_flags(&error.to_string()))
 }

@@ -71,6 +71,7 @@ pub struct EngineArgs {
 impl EngineArgs {
     pub fn options(&self, device: Device) -> DeviceOptions {
         DeviceOptions {
+            threads: Some(rayon::current_num_threads()),
             device,
             kernels: self.kernels.kernels,
             tile: self.tile.map(|side| side as usize),

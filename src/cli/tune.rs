@@ -9,7 +9,7 @@ use super::failure::{Failure, Outcome};
 use super::progress::{Progress, as_text, say};
 use super::shared_args::{ModelArg, OverwriteArg, RangeArg};
 use super::signals::{Signal, on_stop};
-use crate::denoise::Look;
+use crate::measure::Measure;
 use crate::model::{BUILT_IN, Task};
 use crate::output::{Kind, Output, mark};
 use crate::picture::{FileError, Store};
@@ -116,10 +116,10 @@ fn read(pairs: &[score::Pair], range: Range) -> Result<Data, FileError> {
         progress.set_message(format!("reading {}", pair.name));
         let [noisy, clean] = pair.read()?;
         // The network learns from what `denoise` will show it.
-        let shown = |look: Look| Ok([look.show(noisy.view())?, look.show(clean.view())?]);
+        let shown = |measure: Measure| Ok([measure.show(noisy.view())?, measure.show(clean.view())?]);
         let size = noisy.size();
         let [noisy, clean] =
-            Look::of(&noisy, range).and_then(shown).map_err(|cause| FileError::new(&pair.noisy, cause))?;
+            Measure::of(&noisy, range).and_then(shown).map_err(|cause| FileError::new(&pair.noisy, cause))?;
         let pixels = train::Pair { size, noisy, clean };
         data.add(pixels).map_err(|cause| FileError::new(&pair.noisy, cause))?;
     }

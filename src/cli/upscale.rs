@@ -9,7 +9,7 @@ Examples:
   d4r upscale small.jpg # twice the size, as small.upscaled.jpg
   d4r upscale small.jpg large.png --scale 3.5
   d4r upscale *.jpg large/ --size 3840x2160
-  d4r upscale soft.jpg sharp.jpg --scale 1
+  d4r upscale blocky.jpg clean.png --scale 1
   d4r upscale small.jpg preview.png --scale 4 --crop 800x600+2000+1000";
 
 #[derive(clap::Args, Debug)]
@@ -27,7 +27,7 @@ pub struct Args {
 
 #[derive(clap::Args, Debug)]
 pub struct ScaleArgs {
-    /// Enlarge by this factor, which may be a fraction; 1 only sharpens and repairs
+    /// Enlarge by this factor, which may be a fraction; 1 only repairs
     #[arg(long, value_name = "1..4", value_parser = parse_factor)]
     scale: Option<f64>,
     /// Enlarge until the picture just fits this size; Wx or xH gives one side alone

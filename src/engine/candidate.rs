@@ -3,7 +3,7 @@
 use super::buffer::RgbBuffer;
 use super::cache::Cache;
 use super::tiling::{Request, Tiler};
-use super::{Device, Settings};
+use super::{Device, UNMIXED};
 use crate::Model;
 use crate::backend::cpu::CpuBackend;
 use crate::backend::{Backend, Fault, Rect, Run, SampleFormat};
@@ -108,12 +108,7 @@ fn run_once(backend: &mut dyn Backend, model: &Model, noisy: &[f32]) -> Result<V
         memory_bytes: limits.memory_bytes,
     };
     let plan = Tiler::new(model.shape()).plan(&request, &limits).map_err(|_| Fault::OutOfMemory)?;
-    let run = Run {
-        plan: &plan,
-        embed_bias: &model.embed_bias(0.0),
-        mix: Settings::default().mix(false),
-        in_bands: true,
-    };
+    let run = Run { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, in_bands: true };
     let mut canvas = RgbBuffer::new(noisy, CHECK_SIZE);
     backend.run(&run, &mut canvas, &mut |_| Ok(()))?;
     Ok(canvas.clean)

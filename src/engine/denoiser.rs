@@ -5,18 +5,21 @@ use std::ops::ControlFlow;
 
 use super::cache::Cache;
 use super::candidate::Candidate;
-use super::job::{Ends, Sink, Source};
+use super::ends::{Ends, Sink, Source};
 use super::speed;
 use super::survey::{self, Ladder};
+use super::threads::Threads;
 use super::tiling::{Request, Tiler, footprint};
 use super::{Device, DeviceOptions};
-use crate::backend::{Backend, Fault, Plan, Run, Timings};
+use crate::backend::{Backend, Fault, Plan, Run, Timings, staging};
 use crate::model::Task;
-use crate::{Error, Model};
+use crate::{Error, Model, SettingError};
 
 const MEBIBYTE: usize = 1 << 20;
 
 /// A model that is ready to run on a device. Open one and use it for many pictures.
+///
+/// It has threads and buffers of its own, which end with it, and it can be sent to another thread.
 ///
 /// When a device fails, the denoiser says so with a `tracing` warning and steps down: to smaller
 /// tiles, to simpler shaders and, with [`Device::Auto`] only, to another device.
@@ -24,6 +27,7 @@ pub struct Denoiser {
     /// The caller's choice, which gives the model for each task.
     pub(crate) model: Model,
     options: DeviceOptions,
+    pub(crate) threads: Threads,
     cache: Cache,
     /// What is left to step down to.
     ladder: Ladder,
@@ -89,14 +93,25 @@ impl Denoiser {
     /// # Ok::<(), d4r::Error>(())
     /// ```
     pub fn open(model: &Model, options: &DeviceOptions) -> Result<Self, Error> {
-        Self::open_for(model, model.task(), options)
+        let threads = start_threads(options)?;
+        let open = |_: &mut OnProgress| Self::open_with(model, model.task(), options, threads.clone());
+        threads.run(&mut |_| ControlFlow::Continue(()), open)
     }
 
     /// Prepares the model for the task that comes first, if it serves that. Others wait until they are needed.
     pub(crate) fn open_for(model: &Model, task: Task, options: &DeviceOptions) -> Result<Self, Error> {
+        Self::open_with(model, task, options, start_threads(options)?)
+    }
+
+    fn open_with(
+        model: &Model,
+        task: Task,
+        options: &DeviceOptions,
+        threads: Threads,
+    ) -> Result<Self, Error> {
         let _span = tracing::info_span!("open device").entered();
         let ladder = survey::ladder(options).map_err(|fault| device_error(options.device, fault))?;
-        Self::on_ladder(model, task, options, ladder, Cache::of_user())
+        Self::on_ladder(model, task, options, ladder, Cache::of_user(), threads)
     }
 
     fn on_ladder(
@@ -105,6 +120,7 @@ impl Denoiser {
         options: &DeviceOptions,
         (mut ladder, by_speed): (Ladder, bool),
         cache: Cache,
+        threads: Threads,
     ) -> Result<Self, Error> {
         let first = model.for_task(task, false).unwrap_or_else(|_| model.clone());
         if by_speed {
@@ -113,7 +129,17 @@ impl Denoiser {
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
         let served = (first.task() == task).then_some((task, false));
-        Ok(Self { model, options, cache, ladder, candidate, networks: vec![network], served, in_bands: true })
+        Ok(Self {
+            model,
+            options,
+            threads,
+            cache,
+            ladder,
+            candidate,
+            networks: vec![network],
+            served,
+            in_bands: true,
+        })
     }
 
     /// The device in use: never [`Device::Auto`].
@@ -167,7 +193,7 @@ impl Denoiser {
                     let cause =
                         format!("the smallest tiles of this model need {} MiB", needed.div_ceil(MEBIBYTE));
                     if self.options.max_memory.is_some_and(|most| most < needed) {
-                        return Err(Error::Input(format!("the memory limit is too low: {cause}")));
+                        return Err(SettingError::MemoryLimit { needed_bytes: needed }.into());
                     }
                     Fault::Device(format!(
                         "{cause}, more than its largest buffer or its memory limit, which can be raised"
@@ -225,10 +251,11 @@ impl Denoiser {
             in_bands: self.in_bands,
         };
         let (total, mut done) = (plan.macs(tiler.layers()), 0);
-        backend.run(&run, &mut ends, &mut |macs| {
+        let mut advance = |macs| {
             done += macs;
             if progress(done as f32 / total as f32).is_break() { Err(Fault::Cancelled) } else { Ok(()) }
-        })
+        };
+        staging::with_threads(&self.threads.0, || backend.run(&run, &mut ends, &mut advance))
     }
 
     /// The FLOP/s of the device's bare multiply-add loop.
@@ -254,6 +281,10 @@ impl Failed {
     fn new(candidate: &Candidate, fault: Fault) -> Self {
         Self { device: candidate.device, details: candidate.details(), fault }
     }
+}
+
+fn start_threads(options: &DeviceOptions) -> Result<Threads, Error> {
+    Threads::start(options.threads).map_err(|cause| device_error(Device::Cpu, cause))
 }
 
 fn device_error(device: Device, cause: impl ToString) -> Error {

@@ -99,7 +99,14 @@ impl Rig {
 
     fn open_on(&self, ladder: (Ladder, bool)) -> Result<Denoiser, Error> {
         let cache = Cache::in_folder(self.cache.path());
-        Denoiser::on_ladder(&self.model, Task::Denoise, &DeviceOptions::default(), ladder, cache)
+        Denoiser::on_ladder(
+            &self.model,
+            Task::Denoise,
+            &DeviceOptions::default(),
+            ladder,
+            cache,
+            super::Threads::start(Some(1)).unwrap(),
+        )
     }
 
     /// Opens the fastest of candidates that have been timed at these TFLOP/s, or not at all. Also gives how

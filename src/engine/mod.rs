@@ -5,11 +5,12 @@ mod buffer;
 mod cache;
 mod candidate;
 mod denoiser;
-mod job;
+mod ends;
 mod options;
 mod passes;
 mod speed;
 mod survey;
+mod threads;
 mod tiling;
 
 pub use buffer::Sample;
@@ -17,8 +18,8 @@ pub use buffer::Sample;
 pub use candidate::compare_with_cpu;
 pub use candidate::test_picture;
 pub use denoiser::{Denoiser, OnProgress, Report};
-pub use job::{Runner, Sink, Source};
-pub use options::{Device, DeviceOptions, Kernels, Range, Settings, Transfer};
+pub use ends::{Runner, Sink, Source, UNMIXED};
+pub use options::{Device, DeviceOptions, Kernels};
 pub use speed::measure_again;
 pub use survey::{Api, Found};
 #[cfg(feature = "tune")]

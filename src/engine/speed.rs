@@ -9,7 +9,7 @@ use super::cache::Cache;
 use super::candidate::{Candidate, test_picture};
 use super::survey::Ladder;
 use super::tiling::{Request, Tiler};
-use super::{Device, Settings};
+use super::{Device, UNMIXED};
 use crate::Model;
 use crate::backend::{Backend, Fault, Rect, Run, SampleFormat};
 
@@ -107,12 +107,7 @@ fn best_speed(
         let (picture, area) = ([side; 2], Rect::of_size(side, side));
         let request = Request { picture, area, format: SampleFormat::U8, side: None, memory_bytes };
         let Ok(plan) = &tiler.plan(&request, &limits) else { break };
-        let run = Run {
-            plan,
-            embed_bias: &model.embed_bias(0.0),
-            mix: Settings::default().mix(false),
-            in_bands: true,
-        };
+        let run = Run { plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, in_bands: true };
         let noisy = test_picture(picture);
         let mut canvas = RgbBuffer::new(&noisy, picture);
         // The first run makes the buffers.

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use crate::denoise::JobError;
 use crate::engine::{OnProgress, Sink, Source};
+use crate::job::Request;
 use crate::output::{Guard, Kind, Output};
-use crate::picture::{FileError, Input};
-use crate::restore::{Recipe, restore};
+use crate::picture::{Input, PictureError};
+use crate::pipeline::{Recipe, restore};
 use crate::{Denoiser, Error, FileOptions, Settings, Summary};
 
 impl Denoiser {
@@ -42,16 +42,16 @@ impl Denoiser {
     ) -> Result<Summary, Error> {
         let (input, output) = (input.as_ref(), output.as_ref());
         let guard = Guard::new(Kind::Picture, true, []);
-        guard.check(Some(input), output).map_err(|reason| FileError::new(output, reason))?;
+        guard
+            .check(Some(input), output)
+            .map_err(|reason| Error::of_file(output, PictureError::Kept(reason)))?;
         options.check(Some(output))?;
-        let opened = Input::of_path(input, options.max_pixels, &mut drop)
-            .map_err(|cause| FileError::new(input, cause))?;
         let mut file = Output::file(output, Some(input));
-        file.open()?;
-        let summary = (self.restore(opened, &mut file, settings, options, &mut progress))
-            .map_err(|error| named(error, input))?;
-        file.finish()?;
-        Ok(summary)
+        let open = || Input::of_path(input, options.max_pixels, &mut drop);
+        let summary = self
+            .restore(open, &mut file, settings, options, &mut progress)
+            .map_err(|error| error.in_file(input))?;
+        file.finish().map(|()| summary)
     }
 
     /// Like [`denoise_file`](Self::denoise_file), from the bytes of a file to the bytes of another.
@@ -80,34 +80,29 @@ impl Denoiser {
             pieces.iter().for_each(|piece| result.extend_from_slice(piece));
             Ok(())
         };
-        let summary = (Input::of_bytes(file, options.max_pixels).map_err(JobError::from))
-            .and_then(|input| {
-                self.restore(input, &mut Output::pipe(append, None), settings, options, &mut progress)
-            })
-            .map_err(|error| named(error, Path::new("the picture")))?;
+        let open = || Input::of_bytes(file, options.max_pixels);
+        let summary = self.restore(open, &mut Output::pipe(append, None), settings, options, &mut progress);
+        let summary = summary.map_err(|error| error.in_file(Path::new("the picture")))?;
         Ok((result, summary))
     }
 
-    fn restore(
+    fn restore<'a>(
         &mut self,
-        input: Input,
+        open: impl FnOnce() -> Result<Input<'a>, PictureError> + Send,
         output: &mut Output,
         settings: &Settings,
         options: &FileOptions,
         progress: &mut OnProgress,
-    ) -> Result<Summary, JobError> {
-        let recipe = Recipe::new(&self.model, settings, options, false);
-        let denoiser = Mutex::new(self);
+    ) -> Result<Summary, Error> {
+        let recipe = Recipe::new(&self.model, Request::of(settings)?, options, false);
+        let (threads, denoiser) = (self.threads.clone(), Mutex::new(self));
         let run = |source: &dyn Source, sink: &mut dyn Sink, progress: &mut OnProgress| {
             denoiser.lock().unwrap_or_else(PoisonError::into_inner).run(source, sink, progress).map(drop)
         };
-        restore(input, output, &recipe, &mut |_| 1, run, progress)
-    }
-}
-
-fn named(error: JobError, input: &Path) -> Error {
-    match error {
-        JobError::Engine(error) => error,
-        JobError::Picture(cause) => FileError::new(input, cause).into(),
+        threads.run(progress, |progress| {
+            let input = open()?;
+            output.open()?;
+            restore(input, output, &recipe, &mut |_| 1, run, progress)
+        })
     }
 }

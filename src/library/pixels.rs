@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use crate::denoise::{JobError, Known, denoise};
-use crate::picture::{Alpha, Crop, Depth, Layout, Raster, View, ViewMut};
-use crate::upscale::upscale;
-use crate::{Denoiser, Error, Sample, Settings, Summary};
+use crate::engine::OnProgress;
+use crate::job::{Request, Work};
+use crate::measure::Known;
+use crate::picture::{Alpha, Crop, Depth, Geometry, Layout, Raster, View, ViewMut};
+use crate::{Denoiser, Error, PictureError, Sample, Settings, Summary};
 
 /// The samples of one pixel, in their order. [`Denoiser::denoise_into`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,16 +71,19 @@ impl<B> Pixels<B> {
         };
         let ([width, height], samples) = (self.size, self.samples.as_ref().len());
         if width == 0 || height == 0 {
-            return Err(Error::Input("the picture has no pixels".into()));
+            return Err(PictureError::NoPixels(width, height).into());
         }
         let layout = Layout { width, height, grey, alpha, depth };
         let row = width.saturating_mul(layout.channels());
         let stride = self.stride.unwrap_or(row);
         if stride < row || stride.saturating_mul(height - 1).saturating_add(row) > samples {
-            return Err(Error::Input(format!(
-                "{samples} samples are not {width}x{height} {:?} pixels in rows {stride} apart",
-                self.channels
-            )));
+            return Err(PictureError::BufferLength {
+                samples,
+                size: self.size,
+                channels: self.channels,
+                stride,
+            }
+            .into());
         }
         // A lone row may have any stride.
         Ok((layout, stride.min(samples) * size_of::<S>()))
@@ -87,16 +91,23 @@ impl<B> Pixels<B> {
 }
 
 impl<'a, S: Sample> Pixels<&'a [S]> {
-    /// The pixels, and the area of the whole result that is asked for.
-    fn open(self, settings: &Settings) -> Result<(View<'a>, Crop), Error> {
-        let (layout, stride) = self.arrangement()?;
-        let view = Raster { layout, stride, bytes: bytemuck::cast_slice(self.samples) };
-        if let Some([x, y]) = view.first_non_finite() {
-            return Err(Error::Input(format!("the pixel at {x},{y} is not finite")));
-        }
-        let area = Crop::within(settings.crop, settings.whole_size(self.size)?);
-        Ok((view, area.map_err(|error| Error::Input(error.to_string()))?))
+    fn open(self, settings: &Settings) -> Result<Opened<'a>, Error> {
+        let (request, (layout, stride)) = (Request::of(settings)?, self.arrangement()?);
+        let whole = request.job.size(self.size, [1, 1])?;
+        let geometry = Geometry { from: self.size, whole, area: Crop::within(request.crop, whole)? };
+        Ok(Opened {
+            input: Raster { layout, stride, bytes: bytemuck::cast_slice(self.samples) },
+            request,
+            geometry,
+        })
     }
+}
+
+/// A caller's pixels, and what is asked of them.
+struct Opened<'a> {
+    input: View<'a>,
+    request: Request,
+    geometry: Geometry,
 }
 
 impl Denoiser {
@@ -133,13 +144,21 @@ impl Denoiser {
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Vec<S>, Error> {
         if width.checked_mul(height).and_then(|pixels| pixels.checked_mul(3)) != Some(rgb.len()) {
-            return Err(Error::Input(format!("{} samples are not {width}x{height} RGB pixels", rgb.len())));
+            let (samples, size, channels) = (rgb.len(), [width, height], Channels::Rgb);
+            return Err(PictureError::BufferLength {
+                samples,
+                size,
+                channels,
+                stride: width.saturating_mul(3),
+            }
+            .into());
         }
-        let (noisy, area) = Pixels::new(rgb, width, height, Channels::Rgb).open(settings)?;
-        let layout = Layout { width: area.size[0], height: area.size[1], ..noisy.layout };
+        let opened = Pixels::new(rgb, width, height, Channels::Rgb).open(settings)?;
+        let [width, height] = opened.geometry.area.size;
+        let layout = Layout { width, height, ..opened.input.layout };
         let mut clean: Vec<S> = bytemuck::zeroed_vec(3 * layout.width * layout.height);
         let result = Raster::packed(layout, bytemuck::cast_slice_mut(&mut clean));
-        self.denoise_raster(noisy, (area, result), settings, &mut progress)?;
+        self.fill(opened, result, &mut progress)?;
         Ok(clean)
     }
 
@@ -171,44 +190,34 @@ impl Denoiser {
         settings: &Settings,
         mut progress: impl FnMut(f32) -> ControlFlow<()>,
     ) -> Result<Summary, Error> {
-        let (view, area) = noisy.open(settings)?;
-        if (clean.size, clean.channels) != (area.size, noisy.channels) {
-            let describe = |[width, height]: [usize; 2], channels| format!("{width}x{height} {channels:?}");
-            let (needed, given) = (describe(area.size, noisy.channels), describe(clean.size, clean.channels));
-            return Err(Error::Input(format!("the result is {needed}, but its buffer is {given}")));
+        let opened = noisy.open(settings)?;
+        let (needed, given) = ((opened.geometry.area.size, noisy.channels), (clean.size, clean.channels));
+        if given != needed {
+            return Err(PictureError::BufferShape { needed, given }.into());
         }
         let (layout, stride) = clean.arrangement()?;
         let result = Raster { layout, stride, bytes: bytemuck::cast_slice_mut(clean.samples) };
-        self.denoise_raster(view, (area, result), settings, &mut progress)
+        self.fill(opened, result, &mut progress)
     }
 
-    fn denoise_raster(
+    fn fill(
         &mut self,
-        noisy: View,
-        (area, mut clean): (Crop, ViewMut),
-        settings: &Settings,
-        progress: &mut dyn FnMut(f32) -> ControlFlow<()>,
+        opened: Opened,
+        mut result: ViewMut,
+        progress: &mut OnProgress,
     ) -> Result<Summary, Error> {
-        let (linear, run) = (settings.transfer.is_linear(false), &mut self.runner(progress));
-        let summary = if let Some(scale) = settings.upscale {
-            upscale(
-                noisy,
-                Known { linear, ..Known::default() },
-                scale.apply(noisy.size())?,
-                (area, clean),
-                settings,
-                run,
-            )
-        } else {
-            // The network fills an opaque picture by itself.
-            if noisy.layout.has_alpha() || !settings.changes_pixels() {
-                clean.copy_from(noisy.part(area));
+        let Opened { input, request, geometry } = opened;
+        self.threads.clone().run(progress, |progress| {
+            if let Some([x, y]) = input.first_non_finite() {
+                return Err(PictureError::NotFinite { x, y }.into());
             }
-            denoise(noisy, Known { linear, ..Known::default() }, (area, clean), settings, run)
-        };
-        summary.map_err(|error| match error {
-            JobError::Engine(error) => error,
-            JobError::Picture(error) => Error::Input(error.to_string()),
+            // The network fills an opaque picture by itself.
+            if !geometry.enlarges() && (input.layout.has_alpha() || !request.blend.changes_pixels()) {
+                result.copy_from(input.part(geometry.area));
+            }
+            let known = Known { linear: request.transfer.is_linear(false), ..Known::default() };
+            request
+                .fill(Work { input, known, geometry, result: result.view_mut() }, &mut self.runner(progress))
         })
     }
 }

@@ -128,7 +128,7 @@ impl Model {
     pub(crate) fn for_task(&self, task: Task, is_x_trans: bool) -> Result<Self, Error> {
         self.check_task(task)?;
         if self.task() == task {
-            let cause = "it is for Bayer sensors only, and this one is X-Trans: use --model raw".into();
+            let cause = "it is for Bayer sensors only, and this one is X-Trans: use the model raw".into();
             let refusal = Error::Model { name: self.name().to_owned(), cause };
             return if self.serves(task, is_x_trans) { Ok(self.clone()) } else { Err(refusal) };
         }

@@ -17,6 +17,18 @@ impl Task {
         }
     }
 
+    /// For messages, and for the name of a result that lies beside its input.
+    pub fn participle(self) -> &'static str {
+        match self {
+            Self::Denoise | Self::Raw => "denoised",
+            Self::Upscale => "upscaled",
+        }
+    }
+
+    pub fn gerund(self) -> String {
+        format!("{}ing", self.participle().trim_end_matches("ed"))
+    }
+
     /// Releases that know only denoising read version 1, and refuse the rest.
     pub fn format_version(self) -> &'static str {
         if self == Self::Denoise { "1" } else { "2" }

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use same_file::Handle;
 
 use super::access;
-use crate::picture::FileError;
+use crate::{Error, PictureError};
 
 const PREFIX: &str = ".d4r-";
 const SUFFIX: &str = ".part";
@@ -36,14 +36,14 @@ enum Way {
     Renamed { partial: Partial, target: PathBuf },
 }
 
-fn failure(path: &Path, error: io::Error) -> FileError {
-    FileError::new(path, format!("cannot write: {error}"))
+fn failure(path: &Path, error: io::Error) -> Error {
+    Error::of_file(path, PictureError::Unwritable(error.to_string()))
 }
 
 impl NewFile {
     /// It gets the mode and the owner of the file that it replaces. Where there is none, nobody may read it
     /// who may not read its `source`.
-    pub fn create(path: &Path, source: Option<&Path>) -> Result<Self, FileError> {
+    pub fn create(path: &Path, source: Option<&Path>) -> Result<Self, Error> {
         let create = || {
             let existing = fs::metadata(path).ok();
             if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
@@ -58,7 +58,7 @@ impl NewFile {
         Ok(Self { name: path.into(), way: create().map_err(|error| failure(path, error))? })
     }
 
-    pub fn append(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), FileError> {
+    pub fn append(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
         let _span = tracing::info_span!("write").entered();
         let (Way::Direct(file) | Way::Renamed { partial: Partial { file, .. }, .. }) = &mut self.way;
         pieces
@@ -68,7 +68,7 @@ impl NewFile {
     }
 
     /// Writes over earlier bytes, unless they have left through a pipe.
-    pub fn correct(&mut self, at: usize, bytes: &[u8]) -> Result<(), FileError> {
+    pub fn correct(&mut self, at: usize, bytes: &[u8]) -> Result<(), Error> {
         let Way::Renamed { partial: Partial { file, .. }, .. } = &mut self.way else { return Ok(()) };
         let corrected = file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.write_all(bytes));
         corrected.map_err(|error| failure(&self.name, error))
@@ -78,7 +78,7 @@ impl NewFile {
         if let Way::Renamed { partial, .. } = &self.way { Some(&partial.path) } else { None }
     }
 
-    pub fn finish(self, modified: Option<SystemTime>) -> Result<(), FileError> {
+    pub fn finish(self, modified: Option<SystemTime>) -> Result<(), Error> {
         let Way::Renamed { partial, target } = &self.way else { return Ok(()) };
         let finish = || {
             // A network file system may report a full disk no earlier than this.

@@ -1,7 +1,6 @@
 //! What d4r may replace. Every command and the library ask [`Guard::check`] before they write.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -30,25 +29,25 @@ impl Kind {
             _ => (Format::of_path(path).is_some() || has_raw_extension(path)).then_some(Self::Picture),
         }
     }
-}
 
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
+    fn name(self) -> &'static str {
+        match self {
             Self::Picture => "a picture",
             Self::Model => "a model",
             Self::Page => "a web page",
-        })
+        }
     }
 }
 
 /// Why the file at an output's path stays.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum Kept {
     #[error("it is among the inputs, which are never written to")]
     Input,
     #[error("it exists and is not {0}")]
-    OtherKind(Kind),
+    OtherKind(&'static str),
     #[error("it is a camera's original, which is never replaced")]
     CameraOriginal,
     #[error("it exists, and d4r did not write it or it has been changed since")]
@@ -58,7 +57,7 @@ pub enum Kept {
 }
 
 impl Kept {
-    pub fn yields_to_overwrite(self) -> bool {
+    pub(crate) fn yields_to_overwrite(self) -> bool {
         matches!(self, Self::Unmarked | Self::FromAnotherName)
     }
 }
@@ -91,7 +90,7 @@ impl Guard {
         // What cannot be read is known by its name alone.
         let file = open(output).unwrap_or(Store::from(&[][..]));
         if Kind::of(output, &file.start()) != Some(self.writes) {
-            return Err(Kept::OtherKind(self.writes));
+            return Err(Kept::OtherKind(self.writes.name()));
         }
         match origin_of(output, &file) {
             None if is_camera_original(output, &file) || is_camera_original(&real, &file) => {

@@ -8,9 +8,9 @@ use twox_hash::XxHash3_64;
 use super::atomic::NewFile;
 use super::seal::{Seal, Sealer};
 use super::{Origin, attribute};
-use crate::picture::FileError;
+use crate::{Error, PictureError};
 
-type Pipe<'a> = dyn FnMut(&[Vec<u8>]) -> Result<(), FileError> + Send + 'a;
+type Pipe<'a> = dyn FnMut(&[Vec<u8>]) -> Result<(), Error> + Send + 'a;
 
 /// Nothing is created before the first bytes come, and a file appears only when it is finished.
 pub struct Output<'a> {
@@ -36,7 +36,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn pipe(
-        write: impl FnMut(&[Vec<u8>]) -> Result<(), FileError> + Send + 'a,
+        write: impl FnMut(&[Vec<u8>]) -> Result<(), Error> + Send + 'a,
         source: Option<&Path>,
     ) -> Self {
         Self::new(Way::Pipe(Box::new(write)), source)
@@ -52,17 +52,18 @@ impl<'a> Output<'a> {
     }
 
     /// For those who want to know before the work that its result has nowhere to go.
-    pub fn open(&mut self) -> Result<(), FileError> {
+    pub fn open(&mut self) -> Result<(), Error> {
         let Way::File { path, source, opened: opened @ None } = &mut self.way else { return Ok(()) };
         if let Some(folder) = path.parent().filter(|_| self.makes_folder) {
-            std::fs::create_dir_all(folder)
-                .map_err(|error| FileError::new(path, format_args!("cannot make its folder: {error}")))?;
+            std::fs::create_dir_all(folder).map_err(|error| {
+                Error::of_file(path, PictureError::Unwritable(format!("cannot make its folder: {error}")))
+            })?;
         }
         *opened = Some(NewFile::create(path, *source)?);
         Ok(())
     }
 
-    pub fn append(&mut self, mut pieces: Vec<Vec<u8>>) -> Result<(), FileError> {
+    pub fn append(&mut self, mut pieces: Vec<Vec<u8>>) -> Result<(), Error> {
         self.open()?;
         if self.path().is_some() || !self.sealer.is_past_the_mark() {
             tracing::info_span!("seal").in_scope(|| self.sealer.pass(&mut pieces, self.origin));
@@ -73,7 +74,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub fn finish(self) -> Result<(), FileError> {
+    pub fn finish(self) -> Result<(), Error> {
         let Way::File { opened: Some(mut file), .. } = self.way else { return Ok(()) };
         match self.sealer.seal(self.origin) {
             Seal::Bytes { at, bytes } => file.correct(at, &bytes)?,
@@ -83,7 +84,7 @@ impl<'a> Output<'a> {
     }
 
     /// All of a file that is made in one go, on this `request`, from an input of this `content`.
-    pub fn write(mut self, pieces: Vec<Vec<u8>>, content: u64, request: &str) -> Result<(), FileError> {
+    pub fn write(mut self, pieces: Vec<Vec<u8>>, content: u64, request: &str) -> Result<(), Error> {
         self.origin = Origin { content, recipe: XxHash3_64::oneshot(request.as_bytes()), ..self.origin };
         self.append(pieces)?;
         self.finish()

@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::geometry::nearest;
-use super::{Alpha, Buffer, Crop, Format, Layout, Picture, PictureError, Raster, View};
+use super::{Alpha, Buffer, Format, Geometry, Layout, Picture, PictureError, Raster, View};
 
 /// Tells blank samples by their values, with white at 1.
 #[derive(Clone, Copy)]
@@ -51,15 +51,9 @@ impl Picture {
         Ok(Some((blanks, Raster::packed(self.layout, old))))
     }
 
-    /// This is `area` of the result, of `size`, of the `old` pixels. No other pixel comes out blank by chance.
-    pub fn put_back(
-        &mut self,
-        blanks: Blanks,
-        old: View,
-        size: [usize; 2],
-        area: Crop,
-    ) -> Result<(), PictureError> {
-        let (layout, old) = (self.layout, nearest(old, size, area)?);
+    /// Into a result that `geometry` has made of the `old` pixels. No other pixel comes out blank by chance.
+    pub fn put_back(&mut self, blanks: Blanks, old: View, geometry: Geometry) -> Result<(), PictureError> {
+        let (layout, old) = (self.layout, nearest(old, geometry.whole, geometry.area)?);
         let (stored, channels) = (old.copy(layout.depth)?, layout.channels());
         self.view_mut().rows_mut().for_each(|(y, row)| {
             let values = [old.layout.values(old.row(y)), layout.values(row)];

@@ -1,7 +1,8 @@
 //! Memory for samples: aligned for any depth, refused rather than fatal when there is none, and reused.
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
@@ -10,7 +11,19 @@ use super::PictureError;
 
 /// Page faults on fresh memory rival the cost of decoding, and a folder's pictures tend to be of one
 /// size. Spares are freed as soon as another size is wanted, so they never raise the peak.
-static SPARES: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+#[derive(Clone, Default)]
+pub struct Spares(Arc<Mutex<Vec<MmapMut>>>);
+
+thread_local! {
+    static SPARES: RefCell<Weak<Mutex<Vec<MmapMut>>>> = const { RefCell::new(Weak::new()) };
+}
+
+impl Spares {
+    /// For as long as they last, this thread's buffers come from them and go back to them.
+    pub fn serve_this_thread(&self) {
+        SPARES.set(Arc::downgrade(&self.0));
+    }
+}
 
 const COPY_BYTES: usize = 4 << 20;
 
@@ -34,7 +47,7 @@ impl Buffer {
 
     /// Also says whether the memory has been used before.
     fn take(bytes: usize) -> Result<(Self, bool), PictureError> {
-        if let Ok(mut spares) = SPARES.lock() {
+        if let Some(Ok(mut spares)) = SPARES.with_borrow(Weak::upgrade).as_deref().map(Mutex::lock) {
             match spares.iter().position(|spare| spare.len() == bytes) {
                 Some(index) => return Ok((Self(Some(spares.swap_remove(index))), true)),
                 None => spares.clear(),
@@ -51,7 +64,7 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         // A huge spare would sit beside the encoded file, and is cheap to fault in by comparison.
         let map = self.0.take().filter(|map| map.len() <= 400 << 20);
-        if let Ok(mut spares) = SPARES.lock() {
+        if let Some(Ok(mut spares)) = SPARES.with_borrow(Weak::upgrade).as_deref().map(Mutex::lock) {
             spares.extend(map);
         }
     }

@@ -1,10 +1,13 @@
 //! Why a picture could not be decoded or encoded.
 
-use super::Format;
-use super::format::READ_FORMATS;
+use super::format::{READ_FORMATS, WRITTEN_FORMATS};
+use super::{Crop, Format};
+use crate::{Channels, Kept};
 
-/// The cause alone: whoever knows the file's name adds it.
+/// What is wrong with a picture or its file. A name in backticks is that of a setting.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
 pub enum PictureError {
     #[error("cannot read: {0}")]
     Unreadable(String),
@@ -35,25 +38,44 @@ pub enum PictureError {
     Unsupported { what: String, advice: Option<&'static str> },
     #[error("truncated or damaged {}: {cause}", format.name())]
     Damaged { format: Format, cause: String },
+    #[error("{}x{} is beyond the limit of {} megapixels (see `max_pixels`)", size[0], size[1], *limit as f64 / 1e6)]
+    TooManyPixels { size: [usize; 2], limit: u64 },
+    #[error("enlarged, {0}")]
+    WhenEnlarged(Box<Self>),
+    /// One of the fixed limits in the manual.
     #[error("{0}")]
     BeyondLimit(String),
-    #[error("--crop {crop} reaches outside the {}x{} picture", size[0], size[1])]
-    CropOutside { crop: String, size: [usize; 2] },
+    #[error("`crop` {crop} reaches outside the {}x{} picture", size[0], size[1])]
+    CropOutside { crop: Crop, size: [usize; 2] },
     #[error("not enough memory for {} MB of pixels", bytes.div_ceil(1_000_000))]
     OutOfMemory { bytes: usize },
     /// The output's format cannot hold the size or the depth.
     #[error("{what} does not fit {}, which holds {holds}", format.name())]
     DoesNotFit { what: String, format: Format, holds: String },
+    #[error("{samples} samples are not {}x{} {channels:?} pixels in rows {stride} apart", size[0], size[1])]
+    BufferLength { samples: usize, size: [usize; 2], channels: Channels, stride: usize },
+    #[error("the result is {}x{} {:?}, but its buffer is {}x{} {:?}", needed.0[0], needed.0[1], needed.1, given.0[0], given.0[1], given.1)]
+    BufferShape { needed: ([usize; 2], Channels), given: ([usize; 2], Channels) },
+    #[error("the pixel at {x},{y} is not finite")]
+    NotFinite { x: usize, y: usize },
+    #[error("the extension does not fit `format`, which is {}", .0.name())]
+    OtherExtension(Format),
+    #[error("the extension names no format: d4r writes {WRITTEN_FORMATS} (see `format`)")]
+    UnknownExtension,
+    #[error(transparent)]
+    Kept(Kept),
+    #[error("cannot write: {0}")]
+    Unwritable(String),
     #[error("cannot encode {}: {cause}", format.name())]
     Encoder { format: Format, cause: String },
 }
 
 impl PictureError {
-    pub fn unsupported(what: impl ToString, advice: impl Into<Option<&'static str>>) -> Self {
+    pub(crate) fn unsupported(what: impl ToString, advice: impl Into<Option<&'static str>>) -> Self {
         Self::Unsupported { what: what.to_string(), advice: advice.into() }
     }
 
-    pub fn damaged(format: Format, cause: impl ToString) -> Self {
+    pub(crate) fn damaged(format: Format, cause: impl ToString) -> Self {
         Self::Damaged { format, cause: cause.to_string().trim().to_owned() }
     }
 }

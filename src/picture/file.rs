@@ -39,14 +39,9 @@ pub fn converted_format(path: &Path) -> Option<Format> {
     /// Most often holds the header, and a folder of thousands is listed before any work begins.
     const START_BYTES: u64 = 256 << 10;
     let by_header = |bytes: u64| {
-        let (mut start, mut chosen) = (Vec::new(), None);
+        let mut start = Vec::new();
         File::open(path).ok()?.take(bytes).read_to_end(&mut start).ok()?;
-        let _ = Picture::decode(&start, u64::MAX, &mut |_, layout| {
-            chosen = Some(Format::Heic.for_output(layout));
-            // Any error stops the decoder.
-            Err(PictureError::EmptyFile)
-        });
-        chosen
+        Picture::layout_of(&start).map(|layout| Format::Heic.for_output(&layout))
     };
     match has_raw_extension(path) {
         true => Some(Format::Dng),
@@ -117,7 +112,7 @@ mod tests {
     fn a_large_file_is_refused_from_its_header() {
         let refusal = |start: &[u8]| read_file(large_file(start, LARGE_BYTES).path(), 100).err();
         assert_eq!(refusal(b"a film"), Some(PictureError::UnknownFormat));
-        assert!(matches!(refusal(b"P6\n9000 9000\n255\n"), Some(PictureError::BeyondLimit(_))));
+        assert!(matches!(refusal(b"P6\n9000 9000\n255\n"), Some(PictureError::TooManyPixels { .. })));
         for name in [
             "png/rgb16.png",
             "jpeg/grey.jpg",
@@ -126,7 +121,7 @@ mod tests {
             "webp/lossy.webp",
         ] {
             let start = fs::read(format!("{}/tests/inputs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-            assert!(matches!(refusal(&start), Some(PictureError::BeyondLimit(_))), "{name}");
+            assert!(matches!(refusal(&start), Some(PictureError::TooManyPixels { .. })), "{name}");
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Copies of a picture's parts, and the eight EXIF orientations.
 
+use std::fmt;
 use std::str::FromStr;
 
 use rayon::prelude::*;
 
 use super::metadata::Geometry;
-use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, Scale, View};
+use super::{Buffer, Depth, Layout, Picture, PictureError, Raster, View};
 
-/// A rectangle of pixels. Parses from `WxH+X+Y`.
+/// A rectangle of pixels. Parses from and prints as `WxH+X+Y`.
 ///
 /// ```
 /// assert_eq!("800x600+100+50".parse(), Ok(d4r::Crop { origin: [100, 50], size: [800, 600] }));
@@ -28,10 +29,17 @@ impl Crop {
         if width == 0 || height == 0 {
             Err(PictureError::NoPixels(width, height))
         } else if x.saturating_add(width) > picture[0] || y.saturating_add(height) > picture[1] {
-            Err(PictureError::CropOutside { crop: format!("{width}x{height}+{x}+{y}"), size: picture })
+            Err(PictureError::CropOutside { crop, size: picture })
         } else {
             Ok(crop)
         }
+    }
+}
+
+impl fmt::Display for Crop {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { origin: [x, y], size: [width, height] } = self;
+        write!(out, "{width}x{height}+{x}+{y}")
     }
 }
 
@@ -139,22 +147,13 @@ impl Picture {
         Ok(part)
     }
 
-    /// The upright size that `scale` gives it. Encoders take video only in whole samples of chroma.
-    pub fn scaled_size(&self, scale: Scale) -> Result<[usize; 2], crate::Error> {
-        let (own, size) = (self.shown_size(), scale.apply(self.shown_size())?);
+    /// Encoders take video only in whole samples of chroma, so its sides are best multiples of these.
+    pub fn size_steps(&self) -> [usize; 2] {
         #[cfg(feature = "y4m")]
-        if let Some(steps) =
-            self.origin.video.as_ref().map(|coding| coding.size_steps()).filter(|_| size != own)
-        {
-            let even = |axis: usize| match scale {
-                Scale::ToFit(_) if size[axis] / steps[axis] * steps[axis] >= own[axis] => {
-                    size[axis] / steps[axis] * steps[axis]
-                }
-                _ => size[axis].next_multiple_of(steps[axis]),
-            };
-            return Ok([0, 1].map(even));
+        if let Some(coding) = &self.origin.video {
+            return coding.size_steps();
         }
-        Ok(size)
+        [1, 1]
     }
 
     fn follow(&mut self, geometry: Geometry) {
@@ -162,22 +161,25 @@ impl Picture {
         self.origin.geometry = Some(geometry);
     }
 
-    /// For this picture enlarged to `shown_size`: that size as stored, where `crop` lies in it, and a blank
-    /// picture for those pixels, with this one's meaning and metadata.
-    pub fn enlarged(
-        &self,
-        shown_size: [usize; 2],
-        crop: Option<Crop>,
-        depth: Depth,
-    ) -> Result<([usize; 2], Crop, Self), PictureError> {
+    /// From the stored pixels to `crop` of this picture at the upright size `shown`.
+    pub fn geometry(&self, shown: [usize; 2], crop: Option<Crop>) -> Result<Geometry, PictureError> {
         let orientation = Orientation::new(self.metadata.orientation());
-        let size = orientation.swap(shown_size);
-        let area = orientation.stored(Crop::within(crop, shown_size)?, size);
+        let whole = orientation.swap(shown);
+        Ok(Geometry { from: self.size(), whole, area: orientation.stored(Crop::within(crop, shown)?, whole) })
+    }
+
+    /// What a result begins as, with this picture's meaning and metadata: a copy of its area, or if it is
+    /// enlarged, zeros.
+    pub fn start_result(&self, geometry: Geometry, depth: Depth) -> Result<Self, PictureError> {
+        let Geometry { whole, area, .. } = geometry;
+        if !geometry.enlarges() {
+            return self.part(area, depth);
+        }
         let layout = Layout { width: area.size[0], height: area.size[1], depth, ..self.layout };
         let mut blank = self.with_samples(layout, Buffer::zeroed(layout.bytes())?);
-        blank.follow(Geometry { from: self.size(), whole: size, area });
-        blank.metadata.reshape_channels(|plane| nearest(plane, size, area))?;
-        Ok((size, area, blank))
+        blank.follow(geometry);
+        blank.metadata.reshape_channels(|plane| nearest(plane, whole, area))?;
+        Ok(blank)
     }
 
     /// Turns the pixels as the metadata asks, and makes the metadata ask no more.

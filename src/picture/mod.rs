@@ -15,6 +15,7 @@ mod offset;
 mod parts;
 mod raster;
 mod read;
+pub mod resample;
 mod scale;
 mod sensor_data;
 mod stand_ins;
@@ -39,6 +40,7 @@ pub use format::{
 };
 pub use frames::{Frame, Frames, Input, read_pipe};
 pub use geometry::{Crop, Orientation, nearest};
+pub use metadata::Geometry;
 pub use parts::Parts;
 pub use raster::{Raster, View, ViewMut};
 pub use read::{DEFAULT_MAX_PIXELS, check_size};
@@ -49,7 +51,7 @@ pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
 pub use write::{Encoding, FrameCursor};
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Spares};
 use metadata::Metadata;
 
 /// A file that could not be read or written.
@@ -63,12 +65,6 @@ pub struct FileError {
 impl FileError {
     pub fn new(path: &Path, cause: impl ToString) -> Self {
         Self { name: path.display().to_string(), cause: cause.to_string() }
-    }
-}
-
-impl From<FileError> for crate::Error {
-    fn from(FileError { name, cause }: FileError) -> Self {
-        Self::File { name, cause }
     }
 }
 

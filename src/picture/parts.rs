@@ -3,8 +3,8 @@
 
 use rayon::prelude::*;
 
+use super::resample::catmull_rom;
 use super::{Alpha, Buffer, Layout, Picture, PictureError, Raster};
-use crate::upscale::catmull_rom;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Parts {

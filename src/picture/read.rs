@@ -39,6 +39,16 @@ impl Picture {
         Self::decode_with(format, max_pixels, admit, |allocate| codec::decode(format, bytes, allocate))
     }
 
+    /// From the header alone: the decoder is allowed no memory for pixels.
+    pub fn layout_of(bytes: &[u8]) -> Option<Layout> {
+        let mut found = None;
+        let _ = codec::decode(Format::of_content(bytes).ok()?, bytes, &mut |layout| {
+            found = Some(layout);
+            Err(PictureError::OutOfMemory { bytes: 0 })
+        });
+        found
+    }
+
     pub(super) fn decode_with(
         format: Format,
         max_pixels: u64,
@@ -86,10 +96,7 @@ pub fn check_size([width, height]: [usize; 2], max_pixels: u64) -> Result<(), Pi
     if pixels == 0 {
         Err(PictureError::NoPixels(width, height))
     } else if pixels > max_pixels {
-        let limit = max_pixels as f64 / 1e6;
-        Err(PictureError::BeyondLimit(format!(
-            "{width}x{height} is beyond the limit of {limit} megapixels (see --max-pixels)"
-        )))
+        Err(PictureError::TooManyPixels { size: [width, height], limit: max_pixels })
     } else if width.max(height) > LONGEST_SIDE {
         Err(PictureError::BeyondLimit(format!(
             "{width}x{height} is beyond the limit of {LONGEST_SIDE} pixels a side"

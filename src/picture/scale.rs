@@ -1,8 +1,8 @@
 //! How much a picture is enlarged.
 
-use crate::Error;
+use crate::{Error, SettingError};
 
-/// How much a picture is enlarged: from 1 to 4 times. At 1 it is only sharpened and repaired.
+/// How much a picture is enlarged: from 1 to 4 times. At 1 it is only repaired.
 ///
 /// ```
 /// use d4r::{Denoiser, DeviceOptions, Model, Scale, Settings};
@@ -39,10 +39,7 @@ impl Scale {
             Self::ToFit([across, down]) => (across as f64 / width as f64).min(down as f64 / height as f64),
         };
         if !Self::FACTORS.contains(&factor) {
-            let factor = factor as f32;
-            return Err(Error::Input(format!(
-                "{width}x{height} would be scaled by {factor}, and d4r enlarges from 1 to 4 times"
-            )));
+            return Err(SettingError::Factor { size, factor: factor as f32 }.into());
         }
         Ok(size.map(|side| (side as f64 * factor).round() as usize))
     }

@@ -44,7 +44,7 @@ impl fmt::Display for Warning {
                 write!(f, "{pixels} non-finite pixels (NaN or infinity) were replaced by their neighbours")
             }
             Self::QualityIgnored(format) => {
-                write!(f, "--quality has no effect: {} is written without loss", format.name())
+                write!(f, "`quality` has no effect: {} is written without loss", format.name())
             }
             Self::AlphaFlattened(format) => {
                 write!(f, "{} holds no alpha: transparent parts are laid over white", format.name())

@@ -55,7 +55,7 @@ impl Encoding {
         nearest.ok_or_else(|| {
             let held: Vec<_> = self.format.depths().iter().map(|depth| depth.name()).collect();
             PictureError::DoesNotFit {
-                what: format!("--depth {}", self.bits.unwrap_or_default()),
+                what: format!("`depth` {}", self.bits.unwrap_or_default()),
                 format: self.format,
                 holds: format!("{} samples", held.join(" or ")),
             }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::picture::resample::{Axis, catmull_rom};
 use crate::picture::{Crop, Encoding, Format, Picture, PictureError};
-use crate::upscale::{Axis, catmull_rom};
 
 #[derive(Clone, Copy)]
 pub struct Shrinking {

@@ -67,7 +67,7 @@ mod in_a_browser {
         /// Gives the page's command line to a shell, and reads what it writes.
         fn run_command(&mut self, sandbox: &Sandbox) -> Pixels {
             let line = self.eval("$('code').textContent");
-            let script = format!("{} result.png --depth 8 --device cpu", line.as_str().unwrap());
+            let script = format!("{} result.png --depth 8 --device cpu --overwrite", line.as_str().unwrap());
             sandbox.shell(&script.replacen("d4r", "$D4R", 1)).ends(0, &[]);
             sandbox.pixels("result.png")
         }

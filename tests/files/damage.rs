@@ -41,20 +41,7 @@ fn stray_bytes_before_a_marker_do_no_harm() {
 #[test]
 #[ignore = "needs Python"]
 fn a_checksum_is_heeded_and_a_flat_jpeg_is_not_taken_for_blanked() {
-    Sandbox::new().python(
-        r#"
-        import tifffile
-        from PIL import Image
-        tifffile.imwrite("a.tif", np.uint8(255 * scene()[1]), compression="zlib", compressionargs={"level": 0})
-        data = bytearray(open("a.tif", "rb").read())
-        data[-500] ^= 64
-        open("a.tif", "wb").write(data)
-        assert "damaged TIFF" in d4r("a.tif b.tif", 1)
-        for optimize in [False, True]:
-            Image.new("RGB", (900, 900)).save("black.jpg", optimize=optimize)
-            d4r("black.jpg b.jpg --strength 0")
-        "#,
-    );
+    Sandbox::new().script("checksums");
 }
 
 #[cfg(target_os = "linux")]

@@ -174,7 +174,8 @@ impl Case {
 fn assert_cleaner(before: &Pixels, after: &Pixels) {
     let (clean, opaque) = (before.clean_scene(), |x, y| before.opacity(x, y) == 1.0);
     let [was, is] = [before, after].map(|pixels| pixels.less(&clean, opaque).rms());
-    assert!(is < was && was < 15.0, "off the clean scene by {was}, and then by {is}");
+    // A JPEG's halved chroma stays in both errors, so the margin is on what went between them.
+    assert!(was * was - is * is > 5.5 * 5.5 && was < 15.0, "off the clean scene by {was}, and then by {is}");
     assert!(after.less(before, opaque).shift() < 2.0);
 }
 

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crate::sandbox::{D4R, FAST, Sandbox};
+use crate::signals::heeding_signals;
 
 fn hidden(sandbox: &Sandbox) -> Vec<String> {
     sandbox.files("out").into_iter().filter(|name| name.starts_with('.')).collect()
@@ -27,8 +28,8 @@ fn assert_resumes(sandbox: &Sandbox) {
 
 /// Sends a signal once the first picture is out, and gives the one that the run died of.
 fn interrupt(sandbox: &Sandbox, signal: &str) -> Option<i32> {
-    let mut command = sandbox.command(D4R, &format!("denoise in out {FAST} --threads 1"));
-    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let command = sandbox.command(D4R, &format!("denoise in out {FAST} --threads 1"));
+    let mut child = heeding_signals(command).stderr(Stdio::null()).spawn().unwrap();
     while sandbox.files("out").len() == hidden(sandbox).len() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(1));
     }

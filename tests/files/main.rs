@@ -28,6 +28,9 @@ mod replacing;
 mod runs;
 mod sandbox;
 mod scenes;
+#[cfg(unix)]
+#[path = "../support/signals.rs"]
+mod signals;
 mod stacks;
 mod trailers;
 mod upscale;

@@ -200,18 +200,5 @@ fn an_encoders_default_resolution_gives_way_to_exif() {
 #[test]
 #[ignore = "needs Python"]
 fn a_pngs_curve_still_holds_in_other_formats() {
-    Sandbox::new().python(
-        r#"
-        import io
-        from PIL import Image, ImageCms
-        for name, outputs, level in [("linear_grey", "jpg tif webp ppm", 118), ("pq_white", "jpg tif", 254)]:
-            for extension in outputs.split():
-                d4r(f"@faults/{name}.png a.{extension}")
-                picture = Image.open(f"a.{extension}")
-                if profile := picture.info.get("icc_profile"):
-                    picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
-                assert abs(np.mean(picture) - level) < 2.5, (name, extension, np.mean(picture))
-        assert "cICP" in d4r("@faults/pq_white.png a.ppm")
-        "#,
-    );
+    Sandbox::new().script("png_curves");
 }

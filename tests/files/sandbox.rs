@@ -135,14 +135,6 @@ impl Sandbox {
         Run::of(self.command("sh", "-c").arg(script).env("D4R", D4R))
     }
 
-    /// Runs a script that has numpy as `np`, and `d4r(line)`, which denoises with success and gives the warnings.
-    #[track_caller]
-    pub fn python(&self, script: &str) {
-        let whole = format!("{}\nif True:{script}", include_str!("prelude.py"));
-        Run::of(self.command("python3", "-c").arg(whole).env("D4R", D4R).env("INPUTS", input("")))
-            .ends(0, &[]);
-    }
-
     /// Runs `tests/files/scripts/NAME.py` in this folder, with the further words of `line` as its arguments.
     #[track_caller]
     pub fn script(&self, line: &str) {

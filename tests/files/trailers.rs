@@ -24,22 +24,7 @@ fn a_motion_photo_keeps_its_video_or_loses_its_tags_too() {
 #[test]
 #[ignore = "needs Python"]
 fn a_gain_map_is_where_its_index_says() {
-    Sandbox::new().python(
-        r#"
-        from PIL import Image, MpoImagePlugin
-        xmp = b'<x:xmpmeta><rdf:Description hdrgm:Version="1.0" xmp:Rating="4"/></x:xmpmeta>'
-        photo, gains = (Image.fromarray(np.uint8(255 * each)).convert("RGB") for each in scene()[::-1])
-        photo.save("in.jpg", "MPO", save_all=True, append_images=[gains], xmp=xmp)
-        assert d4r("in.jpg out.jpg") == ""
-        before, after = map(MpoImagePlugin.MpoImageFile, ["in.jpg", "out.jpg"])
-        assert gain(np.array(gains), before, after) > 5 and after.info["xmp"] == xmp
-        assert sum(entry["Size"] for entry in after.mpinfo[0xB002]) == os.path.getsize("out.jpg")
-        before.seek(1), after.seek(1)
-        assert np.array_equal(before, after)
-        assert "HDR gain map" in d4r("in.jpg out.png")
-        assert Image.open("out.png").info["xmp"] == xmp.replace(b' hdrgm:Version="1.0"', b"")
-        "#,
-    );
+    Sandbox::new().script("gain_map");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rayon::prelude::*;
 
-use crate::denoise::Curve;
+use crate::measure::Curve;
 use crate::picture::{Format, PictureError, View, compress};
 
 pub const BAND_ROWS: usize = 128;

@@ -1,6 +1,6 @@
 //! `d4r compare`.
 
-mod input;
+mod ends;
 mod layer;
 mod page;
 
@@ -10,16 +10,16 @@ use std::path::{Path, PathBuf};
 
 use super::denoise::levels::levels_line;
 use super::denoise::shared::{TreatmentArgs, single_entry};
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Outcome, with_flags};
 use super::progress::{Progress, say};
 use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, load_model};
 use super::upscale::ScaleArgs;
-use crate::denoise::JobError;
+use crate::job::{Blend, Request};
 use crate::output::{Kind, mark};
 use crate::picture::{Format, PictureError, Store};
-use crate::restore::result_size;
-use crate::{Denoiser, Error, Model, Settings};
-use input::Input;
+use crate::pipeline::{Decoded, Header, result_size};
+use crate::{Denoiser, Error, Model};
+use ends::Ends;
 use page::Page;
 
 /// Of the input and all results together. Browsers give up on much more than this.
@@ -72,16 +72,16 @@ pub fn run(args: &Args) -> Outcome {
         .path()
         .map(|output| args.overwrite.check(Kind::Page, entry.input.path().as_slice(), output))
         .transpose()?;
-    let settings = args.treatment.settings(args.scale.scale())?;
+    let request = args.treatment.request(args.scale.scale())?;
     let models = load_models(&args.model)?;
     let file =
         entry.input.read_picture(args.treatment.max_pixels()).map_err(|cause| entry.input.error(cause))?;
     super::signals::clean_up_on_stop();
     let content = Store::from(&*file).digest()?;
-    let page = fill_page(args, &entry.input.name(), file, &models, &settings);
+    let page = fill_page(args, &entry.input.name(), file, &models, &request);
     let mut pieces = page.map_err(|error| entry.input.error(error))?;
     let names = Vec::from_iter(models.iter().map(|model| format!("model {}", model.public_name())));
-    let request = format!("compare, {}, {}", names.join(", "), settings.task().name());
+    let request = format!("compare, {}, {}", names.join(", "), request.job.task().name());
     pieces.push(format!("<!--\n{}\n-->\n", mark::text(&request)));
     let pieces = pieces.into_iter().map(String::into_bytes).collect();
     Ok(entry.output.output(&entry.input).write(pieces, content, &request)?)
@@ -101,20 +101,30 @@ fn fill_page(
     name: &str,
     file: Vec<u8>,
     models: &[Model],
-    settings: &Settings,
-) -> Result<Vec<String>, JobError> {
+    request: &Request,
+) -> Result<Vec<String>, Error> {
     let (max_pixels, limit) = (args.treatment.max_pixels(), MOST_PIXELS / (1 + models.len()));
-    let check_size = |shown| match result_size(shown, settings, max_pixels)? {
+    let check_size = |shown| -> Result<(), Error> {
+        match result_size(shown, request, max_pixels)? {
         [width, height] if width.saturating_mul(height) > limit => Err(PictureError::BeyondLimit(format!(
             "{width}x{height} is beyond this page's limit of {} megapixels: choose a part with --crop",
             limit / 1_000_000
-        ))),
+        )).into()),
         _ => Ok(()),
+    }
     };
-    let (mut input, first_task) = Input::decode(file, settings, max_pixels, check_size)?;
+    let mut first_task = request.job.task();
+    let mut input = Decoded::of(file, max_pixels, &mut |header| match header {
+        Header::Picture(_, layout) => layout.either_way_up(check_size),
+        Header::Shot { task, .. } => {
+            first_task = task;
+            Ok(())
+        }
+    })?;
+    check_size(input.shown_size())?;
     models.iter().try_for_each(|model| model.check_task(first_task))?;
 
-    let full = Settings { strength: 1.0, luma: 1.0, chroma: 1.0, ..settings.clone() };
+    let full = request.with(Blend::FULL);
     let (bar, mut page) = (Progress::new(args.quiet), None);
     for (index, model) in models.iter().enumerate() {
         let mut denoiser = Denoiser::open_for(model, first_task, &args.engine.options(args.device.device))?;
@@ -122,15 +132,18 @@ fn fill_page(
             bar.set((index as f32 + share) / models.len() as f32);
             ControlFlow::Continue(())
         };
-        let ends = input.ends(&full, &mut denoiser.runner(&mut progress))?;
+        let ends = Ends::of(&mut input, &full, &mut denoiser.runner(&mut progress))?;
         let page = page.get_or_insert_with(|| {
-            ends.summary.warnings.iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
-            Page::new(&args.input, !matches!(input, Input::Picture(_)), &ends, settings)
+            ends.summary
+                .warnings
+                .iter()
+                .for_each(|warning| tracing::warn!("{name}: {}", with_flags(warning)));
+            Page::new(&args.input, !matches!(input, Decoded::Picture(_)), &ends, request)
         });
         page.add(model, &ends)?;
         if !args.quiet {
             let label = if models.len() > 1 { format!("{}: ", model.name()) } else { String::new() };
-            say(label + &levels_line(&ends.summary, &full));
+            say(label + &levels_line(&ends.summary));
         }
     }
     Ok(page.expect("the parser gives a model").into_pieces())

@@ -8,11 +8,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::input::Ends;
+use super::ends::Ends;
 use super::layer;
-use crate::denoise::{Curve, Tone};
-use crate::picture::{Crop, PictureError};
-use crate::{Model, Range, Scale, Settings, Transfer};
+use crate::Model;
+use crate::job::{Blend, Request};
+use crate::measure::{Curve, Tone};
+use crate::model::Task;
+use crate::picture::PictureError;
 
 const PAGE: &str = include_str!("page.html");
 const SCRIPTS: &str = concat!(include_str!("pixels.js"), "\n", include_str!("controls.js"));
@@ -24,7 +26,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(input: &Path, is_raw: bool, ends: &Ends, settings: &Settings) -> Self {
+    pub fn new(input: &Path, is_raw: bool, ends: &Ends, request: &Request) -> Self {
         let (Curve { tone, black, gain, .. }, before) = (&ends.curve, &ends.pictures[0]);
         let white = if let Tone::Light { white } = *tone { Some(white) } else { None };
         let is_fitted = *gain != 1.0;
@@ -41,15 +43,15 @@ impl Page {
             "steps": steps(ends),
             "development": ends.development,
             "bandRows": layer::BAND_ROWS,
-            "before": if settings.upscale.is_some() { "Catmull-Rom" } else { "Before" },
+            "before": if request.job.task() == Task::Upscale { "Catmull-Rom" } else { "Before" },
             "start": {
-                "strength": decimal(settings.strength),
-                "luma": decimal(settings.luma),
-                "chroma": decimal(settings.chroma),
+                "strength": decimal(request.blend.strength),
+                "luma": decimal(request.blend.luma),
+                "chroma": decimal(request.blend.chroma),
                 "stretched": is_fitted && !is_exposed_for_display,
             },
-            "command": command(input, is_raw, settings),
-            "crop": settings.crop.map(|Crop { origin: [x, y], size: [w, h] }| format!("{w}x{h}+{x}+{y}")),
+            "command": command(input, is_raw, request),
+            "crop": request.crop.map(|crop| crop.to_string()),
         });
         Self { facts, models: Vec::new(), layers: Vec::new() }
     }
@@ -111,24 +113,14 @@ fn decimal(value: f32) -> f64 {
 }
 
 /// The words of the command line that no control on the page changes.
-fn command(input: &Path, is_raw: bool, settings: &Settings) -> Vec<String> {
-    let mut words = vec!["d4r".into(), settings.task().name().into()];
+fn command(input: &Path, is_raw: bool, request: &Request) -> Vec<String> {
+    let mut words = vec!["d4r".into(), request.job.task().name().into()];
     match input == Path::new("-") {
         true => words.extend(["-".into(), "result.png".into()]),
         false => words.push(as_argument(base_name(input))),
     }
-    let side = |side: usize| if side == usize::MAX { String::new() } else { side.to_string() };
-    let options = [
-        settings.upscale.map(|scale| match scale {
-            Scale::By(factor) => ("--scale", factor.to_string()),
-            Scale::ToFit(size) => ("--size", size.map(side).join("x")),
-        }),
-        is_raw.then(|| ("--format", "png".into())),
-        settings.sigma.map(|sigma| ("--sigma", sigma.to_string())),
-        (settings.range == Range::Full).then(|| ("--range", "full".into())),
-        (settings.transfer != Transfer::Auto)
-            .then(|| ("--transfer", format!("{:?}", settings.transfer).to_lowercase())),
-    ];
-    words.extend(options.into_iter().flatten().flat_map(|(flag, value)| [flag.into(), value]));
+    let fixed = Request { blend: Blend::FULL, crop: None, ..*request }.options();
+    let options = fixed.into_iter().chain(is_raw.then(|| ("format", "png".into())));
+    words.extend(options.flat_map(|(name, value)| [format!("--{name}"), value]));
     words
 }

@@ -1,6 +1,7 @@
 //! Tells how much noise a picture had, how much went, and how to remove more.
 
-use crate::{Settings, Summary};
+use crate::Summary;
+use crate::model::Task;
 
 /// To three digits, of which a faint sky's level needs more after the point than a photo's.
 pub fn rounded(level: f32) -> f64 {
@@ -11,16 +12,17 @@ pub fn to_digits(level: f32, digits: usize) -> f64 {
     format!("{level:.*e}", digits - 1).parse().unwrap_or_default()
 }
 
-pub fn levels_line(summary: &Summary, settings: &Settings) -> String {
-    let [noise, removed] = [summary.noise, summary.removed].map(|level| to_digits(level, 2));
-    if settings.upscale.is_some() {
-        let [width, height] = summary.size;
-        return format!("{width}x{height}; noise {noise}, changed {removed} (of 255)");
+pub fn levels_line(summary: &Summary) -> String {
+    let ([noise, removed], [width, height]) =
+        ([summary.noise, summary.removed].map(|level| to_digits(level, 2)), summary.size);
+    let levels = match summary.task {
+        Task::Denoise | Task::Raw => format!("noise {noise}, removed {removed} (of 255)"),
+        _ => format!("{width}x{height}; noise {noise}, changed {removed} (of 255)"),
+    };
+    match summary.stronger_sigma {
+        Some(sigma) => {
+            format!("{levels}: nearly unchanged; to remove more, try --sigma {}", to_digits(sigma, 2))
+        }
+        None => levels,
     }
-    let levels = format!("noise {noise}, removed {removed} (of 255)");
-    if !summary.needs_advice(settings) {
-        return levels;
-    }
-    let sigma = to_digits(summary.stronger_sigma(settings), 2);
-    format!("{levels}: nearly unchanged; to remove more, try --sigma {sigma}")
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::failure::{Failure, Outcome};
+use super::failure::Outcome;
 use super::mistakes;
 use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg, OverwriteArg};
@@ -19,10 +19,10 @@ use crate::batch::{self, Shard};
 use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
-use crate::restore::Recipe;
+use crate::pipeline::Recipe;
 use crate::{Device, FileOptions, Scale};
 use paths::Paths;
-use report::{Report, participle};
+use report::Report;
 use shared::TreatmentArgs;
 
 pub const EXAMPLES: &str = "\
@@ -128,9 +128,10 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
-    let settings = args.treatment.settings(upscale)?;
+    let request = args.treatment.request(upscale)?;
+    let task = request.job.task();
     if args.output.is_none() {
-        mistakes::check_last_path(&args.paths, settings.task())?;
+        mistakes::check_last_path(&args.paths, task)?;
     }
     let paths = Vec::from_iter(args.paths.iter().chain(&args.output).cloned());
     let paths = Paths::of(&paths)?;
@@ -140,16 +141,16 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     if let Some(format) = format.or(paths.named_file().and_then(Format::of_path)) {
         Encoding { bits: depth, ..Encoding::new(format) }
             .depth(Depth::U8)
-            .map_err(|error| Failure::Usage(error.to_string()))?;
+            .map_err(crate::cli::failure::usage)?;
     }
     let model = args.model.load_any()?;
     // Only the files tell whether a RAW model fits.
-    if (model.task(), settings.task()) != (Task::Raw, Task::Denoise) {
-        model.check_task(settings.task())?;
+    if (model.task(), task) != (Task::Raw, Task::Denoise) {
+        model.check_task(task)?;
     }
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
-    let listing = paths.list(args, &file, participle(&settings))?;
-    let recipe = Recipe::new(&model, &settings, &file, preserve);
+    let listing = paths.list(args, &file, task.participle())?;
+    let recipe = Recipe::new(&model, request, &file, preserve);
     let inputs = listing.inputs.iter().map(PathBuf::as_path);
     let guard = is_folder_run.then(|| Guard::new(Kind::Picture, overwrite, inputs));
     // One picture cannot be shared, so it goes to the first device.

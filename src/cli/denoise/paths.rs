@@ -118,7 +118,7 @@ fn list_alone(input: &Path, args: &Args, options: &FileOptions, infix: &str) -> 
 
 fn list_file(input: &Path, output: &Path, args: &Args, options: &FileOptions) -> Result<Listing, Failure> {
     let entry = single_entry(input, output)?;
-    options.check(entry.output.path()).map_err(|error| Failure::Usage(error.to_string()))?;
+    options.check(entry.output.path()).map_err(crate::cli::failure::usage)?;
     let check = |output| args.encoding.overwrite.check(Kind::Picture, entry.input.path().as_slice(), output);
     entry.output.path().map(check).transpose()?;
     match entry.output.path() {

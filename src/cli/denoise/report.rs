@@ -9,13 +9,14 @@ use super::Args;
 use super::levels::{levels_line, rounded, to_digits};
 use super::paths::Paths;
 use crate::batch::{Done, Ending, Entry, Event, Listing, Place, write_standard_output};
-use crate::cli::failure::{Failure, Outcome, kept};
+use crate::cli::failure::{Failure, Outcome, kept, with_flags};
 use crate::cli::progress::{Progress, above_bars, say};
+use crate::job::Request;
 use crate::model::Task;
 use crate::output::Kept;
 use crate::picture::{FileError, has_raw_extension};
-use crate::restore::Recipe;
-use crate::{Error, Model, Settings};
+use crate::pipeline::Recipe;
+use crate::{Error, Model};
 
 /// One line of `--json`.
 #[derive(Default, Serialize)]
@@ -39,7 +40,7 @@ struct Line {
 
 pub struct Report<'a> {
     listing: &'a Listing,
-    settings: &'a Settings,
+    request: Request,
     /// Until it has been said that this tier borrows another's model.
     model: Option<&'a Model>,
     is_folder_run: bool,
@@ -65,7 +66,7 @@ impl<'a> Report<'a> {
         let Args { json, quiet, .. } = *args;
         let mut report = Self {
             listing,
-            settings: &recipe.settings,
+            request: recipe.request,
             model: Some(&recipe.model),
             is_folder_run: paths.fills_folder(),
             insists: args.encoding.overwrite.overwrite || matches!(paths, Paths::Files { .. }),
@@ -131,21 +132,22 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn succeed(&mut self, entry: &Entry, Done { summary, device, time }: Done) {
+    fn succeed(&mut self, entry: &Entry, Done { mut summary, device, time }: Done) {
         let [width, height] = summary.size;
         self.done += 1;
-        self.name_a_borrowed_model(self.task(summary.is_mosaic));
+        self.name_a_borrowed_model(summary.task);
         self.pixels += width * height * summary.frames;
-        for warning in &summary.warnings {
+        for warning in &mut summary.warnings {
+            *warning = with_flags(warning);
             tracing::warn!("{}: {warning}", entry.input.name());
         }
-        self.nearly_unchanged += usize::from(summary.needs_advice(self.settings));
+        self.nearly_unchanged += usize::from(summary.stronger_sigma.is_some());
         if !self.is_folder_run && !self.quiet {
-            say(levels_line(&summary, self.settings));
+            say(levels_line(&summary));
         }
         let line = Line {
             status: "done",
-            task: self.task(summary.is_mosaic).name(),
+            task: summary.task.name(),
             width: Some(width),
             height: Some(height),
             frames: Some(summary.frames).filter(|frames| *frames > 1),
@@ -159,11 +161,12 @@ impl<'a> Report<'a> {
         self.print(entry, line);
     }
 
-    fn task(&self, is_mosaic: bool) -> Task {
-        if is_mosaic && self.settings.upscale.is_none() { Task::Raw } else { self.settings.task() }
+    fn task(&self, is_raw: bool) -> Task {
+        if is_raw && self.request.on_raw_file().1.is_none() { Task::Raw } else { self.request.job.task() }
     }
 
-    fn fail(&mut self, entry: &Entry, error: FileError) {
+    fn fail(&mut self, entry: &Entry, mut error: FileError) {
+        error.cause = with_flags(&error.cause);
         self.print(entry, Line { status: "failed", error: Some(error.cause.clone()), ..Line::default() });
         self.failures.push(error);
     }
@@ -222,7 +225,7 @@ impl<'a> Report<'a> {
         let seconds = self.started.elapsed().as_secs_f64();
         if self.done > 0 {
             let rate = to_digits((self.pixels as f64 / 1e6 / seconds) as f32, 3);
-            let (verb, pictures) = (participle(self.settings), count(self.done, "picture"));
+            let (verb, pictures) = (self.request.job.task().participle(), count(self.done, "picture"));
             say(format_args!("{verb} {pictures} in {seconds:.1} s ({rate} MP/s)"));
         }
         if self.nearly_unchanged > 0 {
@@ -240,10 +243,6 @@ impl<'a> Report<'a> {
             }
         }
     }
-}
-
-pub fn participle(settings: &Settings) -> &'static str {
-    if settings.upscale.is_some() { "upscaled" } else { "denoised" }
 }
 
 fn count(number: usize, thing: &str) -> String {

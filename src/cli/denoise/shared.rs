@@ -5,8 +5,9 @@ use std::path::Path;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::batch::{Entry, Place};
-use crate::cli::failure::Failure;
+use crate::cli::failure::{Failure, usage};
 use crate::cli::shared_args::{RangeArg, parse_sigma};
+use crate::job::Request;
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
 use crate::{Scale, Settings, Transfer};
 
@@ -39,11 +40,11 @@ pub struct TreatmentArgs {
 }
 
 impl TreatmentArgs {
-    pub fn settings(&self, upscale: Option<Scale>) -> Result<Settings, Failure> {
+    pub fn request(&self, upscale: Option<Scale>) -> Result<Request, Failure> {
         let Self { strength, luma, chroma, sigma, crop, transfer, .. } = *self;
         let settings =
             Settings { sigma, strength, luma, chroma, crop, transfer, range: self.range.range, upscale };
-        settings.check().map(|()| settings).map_err(|error| Failure::Usage(error.to_string()))
+        Request::of(&settings).map_err(usage)
     }
 
     pub fn max_pixels(&self) -> u64 {

@@ -19,8 +19,7 @@ impl Metadata {
         if drop_imagej_regions(main) {
             self.lose(Lost::Regions);
         }
-        if geometry.enlarges() && main.fields.extract_if(.., |tag, _| SETTINGS_TAGS.contains(tag)).count() > 0
-        {
+        if geometry.enlarges() && SETTINGS_TAGS.iter().filter_map(|tag| main.fields.remove(tag)).count() > 0 {
             self.lose(Lost::MicroscopeTags);
         }
     }

@@ -26,7 +26,7 @@ for name, is_blank in [("nodata", lambda values: values == -9999), ("nodata-nan"
     d4r(f"%pictures/{name}.tif out.tif", command="upscale")
     result = read("out.tif")
     assert np.array_equal(is_blank(result), blank.repeat(2, 0).repeat(2, 1))
-    assert 170 <= result[~is_blank(result)].min() and result[~is_blank(result)].max() <= 330
+    assert result[~is_blank(result)].min() >= 170 and result[~is_blank(result)].max() <= 330
     d4r(f"%pictures/{name}.tif out.fits")
     assert np.array_equal(np.isnan(fits.getdata("out.fits"))[::-1], blank)
     d4r(f"%pictures/{name}.tif out.png")

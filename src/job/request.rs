@@ -1,0 +1,108 @@
+//! A caller's settings, checked, with the job chosen.
+
+use super::denoise::Denoise;
+use super::upscale::Upscale;
+use super::{Job, Summary, Work};
+use crate::engine::Runner;
+use crate::{Crop, Error, Range, SettingError, Settings, Transfer};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub job: Job,
+    pub blend: Blend,
+    /// Of the upright result.
+    pub crop: Option<Crop>,
+    pub range: Range,
+    pub transfer: Transfer,
+}
+
+/// How much of the network's change is applied: in all, to brightness, and to colour.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Blend {
+    pub strength: f32,
+    pub luma: f32,
+    pub chroma: f32,
+}
+
+impl Blend {
+    pub const FULL: Self = Self { strength: 1.0, luma: 1.0, chroma: 1.0 };
+    pub const NONE: Self = Self { strength: 0.0, ..Self::FULL };
+
+    pub fn changes_pixels(self) -> bool {
+        self.strength > 0.0 && (self.luma > 0.0 || self.chroma > 0.0)
+    }
+
+    /// The matrix from the network's RGB change to the change that is applied. Grey stays grey.
+    pub fn mix(self, grey: bool) -> [[f32; 3]; 3] {
+        let (brightness, chroma) =
+            if grey { ([1.0 / 3.0; 3], 0.0) } else { ([0.299, 0.587, 0.114], self.chroma) };
+        std::array::from_fn(|row| {
+            std::array::from_fn(|column| {
+                let own = if row == column { chroma } else { 0.0 };
+                self.strength * (own + (self.luma - chroma) * brightness[column])
+            })
+        })
+    }
+}
+
+impl Request {
+    pub fn of(settings: &Settings) -> Result<Self, SettingError> {
+        let Settings { sigma, strength, luma, chroma, crop, range, transfer, upscale } = *settings;
+        let ranges = [
+            ("sigma", sigma.unwrap_or(0.0), 255.0),
+            ("strength", strength, 1.0),
+            ("luma", luma, 1.0),
+            ("chroma", chroma, 1.0),
+        ];
+        if let Some(&(setting, value, most)) =
+            ranges.iter().find(|(_, value, most)| !(0.0..=*most).contains(value))
+        {
+            return Err(SettingError::OutOfRange { setting, value, least: 0.0, most });
+        }
+        let job = match (upscale, sigma) {
+            (None, _) => Job::Denoise(Denoise { sigma }),
+            (Some(scale), None) => Job::Upscale(Upscale { scale }),
+            (Some(_), Some(_)) => return Err(SettingError::SigmaInUpscale),
+        };
+        Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer })
+    }
+
+    /// With nothing else asked.
+    pub fn plain(job: Job) -> Self {
+        Self { job, blend: Blend::FULL, crop: None, range: Range::Auto, transfer: Transfer::Auto }
+    }
+
+    pub fn with(self, blend: Blend) -> Self {
+        Self { blend, ..self }
+    }
+
+    /// What a RAW file's own network is asked, and what is then asked of the developed picture.
+    pub fn on_raw_file(self) -> (Self, Option<Self>) {
+        match self.job {
+            Job::Denoise(_) => (self, None),
+            _ => (Self::plain(Job::Denoise(Denoise::default())), Some(self)),
+        }
+    }
+
+    pub fn fill(&self, work: Work, run: &mut Runner) -> Result<Summary, Error> {
+        self.job.fill(work, self, run)
+    }
+
+    /// All that differs from the defaults, each with its value as the command line spells it.
+    pub fn options(&self) -> Vec<(&'static str, String)> {
+        let share = |name, share: f32| (share != 1.0).then(|| (name, share.to_string()));
+        let shared = [
+            share("strength", self.blend.strength),
+            share("luma", self.blend.luma),
+            share("chroma", self.blend.chroma),
+            self.crop.map(|crop| ("crop", crop.to_string())),
+            (self.range == Range::Full).then(|| ("range", "full".into())),
+            match self.transfer {
+                Transfer::Auto => None,
+                Transfer::Display => Some(("transfer", "display".into())),
+                Transfer::Linear => Some(("transfer", "linear".into())),
+            },
+        ];
+        self.job.options().into_iter().chain(shared.into_iter().flatten()).collect()
+    }
+}

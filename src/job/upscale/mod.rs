@@ -1,0 +1,122 @@
+//! The upscaling job: Catmull-Rom enlarges the picture, and the network sharpens and repairs that.
+
+mod alpha;
+mod fill;
+mod sink;
+mod source;
+
+use super::{Blend, Request, Restorer, Summary, Work};
+use crate::engine::Runner;
+use crate::measure::{Curve, is_neutral, levels, show_row};
+use crate::model::Task;
+use crate::picture::resample::Axis;
+use crate::picture::{Alpha, Crop, Geometry, Raster, View, ViewMut};
+use crate::{Error, Scale};
+use sink::{ColourSink, Target};
+use source::EnlargedSource;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Upscale {
+    pub scale: Scale,
+}
+
+impl Restorer for Upscale {
+    fn task(&self) -> Task {
+        Task::Upscale
+    }
+
+    fn options(&self) -> Vec<(&'static str, String)> {
+        let side = |side: usize| if side == usize::MAX { String::new() } else { side.to_string() };
+        vec![match self.scale {
+            Scale::By(factor) => ("scale", factor.to_string()),
+            Scale::ToFit(size) => ("size", size.map(side).join("x")),
+        }]
+    }
+
+    fn size(&self, own: [usize; 2], steps: [usize; 2]) -> Result<[usize; 2], Error> {
+        let size = self.scale.apply(own)?;
+        let in_steps = |axis: usize| match (self.scale, size[axis] / steps[axis] * steps[axis]) {
+            (Scale::ToFit(_), within) if within >= own[axis] => within,
+            _ => size[axis].next_multiple_of(steps[axis]),
+        };
+        Ok(if size == own { own } else { [0, 1].map(in_steps) })
+    }
+
+    fn most_growth(&self) -> f64 {
+        self.scale.most_factor().powi(2)
+    }
+
+    /// `run` is called for the colour, and before that for alpha that varies; never for plain Catmull-Rom.
+    fn fill(&self, work: Work, request: &Request, run: &mut Runner) -> Result<Summary, Error> {
+        let Work { input: small, known, geometry: geometry @ Geometry { from, whole, area }, result: large } =
+            work;
+        let axes = [0, 1].map(|axis| Axis { small: from[axis], large: whole[axis] });
+        let measure =
+            known.measure(small.with_hidden_covered()?.as_ref().map_or(small, Raster::view), request.range);
+        let mut change = 0.0;
+        let mut fill = |area, pixels: ViewMut| {
+            change = enlarge(small, axes, &measure.fit.curve, Target { area, pixels }, request.blend, run)?;
+            Ok(())
+        };
+        if measure.is_measurement && request.blend.changes_pixels() {
+            levels::keep(&measure, small, geometry, large, fill)?;
+        } else {
+            fill(area, large)?;
+        }
+        Ok(Summary::new(Task::Upscale, area.size, measure, change))
+    }
+}
+
+/// Gives the RMS of the network's change.
+fn enlarge(
+    small: View,
+    axes: [Axis; 2],
+    curve: &Curve,
+    Target { area, pixels: mut large }: Target,
+    blend: Blend,
+    run: &mut Runner,
+) -> Result<f32, Error> {
+    let filled = small.layout.has_alpha().then(|| fill::filled_colours(small)).transpose()?;
+    if filled.is_some() {
+        alpha::enlarge(small, axes, Target { area, pixels: large.view_mut() }, blend, run)?;
+    }
+    let colours = filled.as_ref().map_or(small, Raster::view);
+    let part = |x, y, rgb: &[[f32; 3]]| Crop { origin: [x, y], size: [rgb.len(), 1] };
+    let load = |y, x, rgb: &mut [[f32; 3]]| show_row(colours.part(part(x, y, rgb)), 0, curve, rgb);
+    let load_unseen = |y, x, rgb: &mut [[f32; 3]]| {
+        load(y, x, rgb);
+        let own = if small.layout.alpha == Alpha::Premultiplied { &small } else { &colours };
+        keep_unseen(own.part(part(x, y, rgb)), curve, rgb);
+    };
+    let may_hold_unseen = small.layout.depth.is_float() || !curve.is_identity();
+
+    let source = EnlargedSource { load: &load, axes, mix: blend.mix(is_neutral(colours)) };
+    let mut sink = ColourSink {
+        source: &source,
+        curve,
+        unseen: may_hold_unseen.then_some(&load_unseen),
+        target: Target { area, pixels: large.view_mut() },
+        changes: (0.0, 0),
+    };
+    if blend.changes_pixels() {
+        run(&source, &mut sink)?;
+    } else {
+        source.pour_into(&mut sink);
+    }
+    let change = sink.change();
+    if small.layout.alpha == Alpha::Straight {
+        alpha::keep_hidden_colour(small, axes, Target { area, pixels: large });
+    }
+    Ok(change)
+}
+
+/// Replaces what the network is shown of a row with the rest: what the curve clips, such as a star, and
+/// a premultiplied glow that has no opacity.
+fn keep_unseen(row: View, curve: &Curve, rgb: &mut [[f32; 3]]) {
+    let layout = row.layout;
+    for (shown, pixel) in rgb.iter_mut().zip(layout.values(row.row(0)).chunks_exact(layout.channels())) {
+        let (own, opacity) = (layout.rgb(pixel), layout.opacity(pixel));
+        let rest = |channel: usize| own[channel] - opacity * curve.inverse(shown[channel], channel);
+        *shown = [0, 1, 2].map(|channel| rest(channel).clamp(f32::MIN, f32::MAX));
+    }
+}

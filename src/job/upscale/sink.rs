@@ -1,0 +1,133 @@
+//! Takes the network's RGB back through the curve, into the large picture's own channels and depth.
+
+use std::borrow::Cow;
+
+use bytemuck::cast_slice;
+
+use super::source::EnlargedSource;
+use crate::backend::{Rect, SampleFormat};
+use crate::engine::Sink;
+use crate::job::tile_rows;
+use crate::measure::Curve;
+use crate::picture::resample::{Load, Recent, Resampler, tent};
+use crate::picture::{Alpha, Crop, Layout, ViewMut};
+
+/// The change is measured on about this many rows.
+const MEASURED_ROWS: usize = 16;
+
+/// The wanted part of the large picture.
+pub struct Target<'a> {
+    pub area: Crop,
+    pub pixels: ViewMut<'a>,
+}
+
+impl Target<'_> {
+    pub fn rect(&self) -> Rect {
+        let Crop { origin: [x, y], size: [width, height] } = self.area;
+        Rect { x, y, width, height }
+    }
+
+    pub fn tile(&mut self, Rect { x, y, width, height }: Rect) -> ViewMut<'_> {
+        let origin = [x - self.area.origin[0], y - self.area.origin[1]];
+        self.pixels.part_mut(Crop { origin, size: [width, height] })
+    }
+}
+
+/// One row of what a sink is given.
+pub fn result_row(area: Rect, rgb: &[u8], row: usize) -> &[f32] {
+    &cast_slice(&rgb[row * SampleFormat::F32.row_bytes(area.width)..])[..3 * area.width]
+}
+
+pub struct ColourSink<'a> {
+    pub source: &'a EnlargedSource<'a>,
+    pub curve: &'a Curve,
+    /// What the small picture holds beyond what the network is shown, if it may hold any.
+    pub unseen: Option<&'a Load<'a>>,
+    /// With alpha already in place.
+    pub target: Target<'a>,
+    /// The sum of the squares of the measured changes, and their number.
+    pub changes: (f64, usize),
+}
+
+impl ColourSink<'_> {
+    /// The RMS of the network's change.
+    pub fn change(&self) -> f32 {
+        (self.changes.0 / self.changes.1.max(1) as f64).sqrt() as f32
+    }
+
+    fn measure(&mut self, area: Rect, rgb: &[u8]) {
+        let (resampler, wanted) = (self.source.resampler(area.x..area.x + area.width), self.target.rect());
+        let (mut recent, mut estimate) = (Recent::default(), vec![0.0; 3 * area.width]);
+        let rows = (wanted.y..area.y + area.height).step_by(wanted.height.div_ceil(MEASURED_ROWS));
+        for y in rows.filter(|y| *y >= area.y) {
+            resampler.row(y, &mut recent, &mut estimate);
+            let pairs = estimate.iter().zip(result_row(area, rgb, y - area.y));
+            self.changes.0 += f64::from(pairs.map(|(before, after)| (after - before).powi(2)).sum::<f32>());
+            self.changes.1 += estimate.len();
+        }
+    }
+}
+
+impl Sink for ColourSink<'_> {
+    fn area(&self) -> Rect {
+        self.target.rect()
+    }
+
+    fn write(&mut self, area: Rect, _: SampleFormat, rgb: &[u8]) {
+        self.measure(area, rgb);
+        let (source, curve, columns) = (self.source, self.curve, area.x..area.x + area.width);
+        // Catmull-Rom would draw a dark ring around a star.
+        let unseen = self.unseen.map(|load| Resampler::new(load, tent, self.source.axes, columns));
+        let tile = self.target.tile(area);
+        let layout = tile.layout;
+        let is_plain = layout.channels() == 3 && curve.is_identity() && unseen.is_none();
+        let scratch = || (Recent::default(), vec![0.0; 3 * area.width]);
+        tile_rows::for_each_with(tile, scratch, |(recent, extra), row, pixels| {
+            let result = result_row(area, rgb, row);
+            if is_plain {
+                return layout.depth.store(result, pixels);
+            }
+            unseen.iter().for_each(|unseen| unseen.row(area.y + row, recent, extra));
+            let result = without_rims(source, curve, [area.x, area.y + row], cast_slice(result));
+            store(&layout, curve, [&result, cast_slice(extra)], pixels);
+        });
+    }
+}
+
+/// The way back from a logarithm would turn an edge's overshoot into a rim several times as bright as the
+/// lamp. So above the knee, no pixel of this row gets brighter than the small ones around it.
+fn without_rims<'a>(
+    source: &EnlargedSource,
+    curve: &Curve,
+    [left, y]: [usize; 2],
+    row: &'a [[f32; 3]],
+) -> Cow<'a, [[f32; 3]]> {
+    let is_reached = |knee: &[f32; 3]| row.iter().any(|rgb| (0..3).any(|at| rgb[at] > knee[at]));
+    let Some(knee) = curve.knee().filter(is_reached) else { return row.into() };
+    let [across, down] = source.axes;
+    let (first, last) = (across.neighbours(left)[0], across.neighbours(left + row.len() - 1)[1]);
+    let small_rows = down.neighbours(y).map(|y| {
+        let mut small = vec![[0.0; 3]; last + 1 - first];
+        (source.load)(y, first, &mut small);
+        small
+    });
+    let bounded = |(x, rgb): (usize, &[f32; 3])| {
+        let around = across.neighbours(x).map(|x| small_rows.each_ref().map(|small| small[x - first]));
+        let most = |at: usize| around.as_flattened().iter().fold(knee[at], |most, rgb| most.max(rgb[at]));
+        [0, 1, 2].map(|at| rgb[at].min(most(at)))
+    };
+    (left..).zip(row).map(bounded).collect()
+}
+
+fn store(layout: &Layout, curve: &Curve, [result, extra]: [&[[f32; 3]]; 2], pixels: &mut [u8]) {
+    let (mut values, is_premultiplied) = (layout.values(pixels), layout.alpha == Alpha::Premultiplied);
+    for ((pixel, result), extra) in values.chunks_exact_mut(layout.channels()).zip(result).zip(extra) {
+        let coverage = if is_premultiplied { layout.opacity(pixel) } else { 1.0 };
+        let most = if is_premultiplied && !layout.depth.is_float() { coverage } else { f32::MAX };
+        for (channel, value) in pixel[..layout.colours()].iter_mut().enumerate() {
+            let colour = curve.inverse(result[channel], channel).clamp(f32::MIN, f32::MAX);
+            *value = (colour * coverage + extra[channel]).clamp(f32::MIN, most);
+        }
+    }
+    layout.depth.store(&values, pixels);
+}

@@ -1,0 +1,228 @@
+//! The way of a stack or a stream through a job. Any number of threads each take the next frame, restore it,
+//! and wait for its turn to be written. So the order holds, and memory does not grow with the length.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::Recipe;
+use super::file::{Plan, as_limit};
+use crate::engine::Runner;
+use crate::job::Summary;
+use crate::measure::{Measure, SharedMeasures};
+use crate::model::Task;
+use crate::output::Output;
+use crate::picture::metadata::Lost;
+use crate::picture::{Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning};
+use crate::{Error, Range};
+
+/// A stack's range and noise are measured on so many of its frames, evenly spread.
+const MEASURED_FRAMES: usize = 32;
+
+pub struct Film<'a, 'input, 'files> {
+    frames: Frames<'input>,
+    plan: Plan<'a>,
+    encoding: Encoding,
+    measures: SharedMeasures,
+    reading: Mutex<Reading>,
+    writing: Mutex<Writing<'a, 'files>>,
+    written: Condvar,
+    /// Frames, for those who must not wait for a slow write.
+    done: AtomicUsize,
+}
+
+struct Reading {
+    /// `None` once there is no more.
+    next: Option<usize>,
+    /// It has been decoded already.
+    first: Option<Picture>,
+}
+
+struct Writing<'a, 'files> {
+    output: &'a mut Output<'files>,
+    cursor: FrameCursor,
+    /// Of the frames so far, or the first failure.
+    outcome: Result<Option<Summary>, Error>,
+}
+
+/// A restored frame, as far on its way as it can go before its turn.
+enum Ready {
+    Picture(Box<Picture>),
+    Encoded(Vec<Vec<u8>>),
+}
+
+/// A panic has been turned into a failure by then.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
+    /// Reads the first frame, and measures the range. `admit` is told the task and the bytes of one frame's
+    /// pixels, before any are allocated.
+    pub fn open(
+        frames: Frames<'input>,
+        plan: Plan<'a>,
+        admit: &mut dyn FnMut(Task, usize),
+        output: &'a mut Output<'files>,
+    ) -> Result<Self, Error> {
+        let Recipe { request, file: options, .. } = plan.recipe;
+        let first = frames.take(0)?.ok_or(PictureError::NoFrames)?;
+        let mut first = frames.decode(first, options.max_pixels, &mut |format, layout| {
+            plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
+            plan.bytes_needed(format, layout).map_err(as_limit).map(|bytes| admit(request.job.task(), bytes))
+        })?;
+        first.linear = request.transfer.is_linear(first.linear);
+        let measures = match frames.count() {
+            Some(count @ 2..) => {
+                let measured = count.min(MEASURED_FRAMES);
+                let decode = |step: usize| {
+                    let number = step * (count - 1) / (measured - 1);
+                    let mut frame =
+                        frames.decode(Frame::InStack(number), options.max_pixels, &mut |_, _| Ok(()))?;
+                    frame.linear = request.transfer.is_linear(frame.linear);
+                    frame.cover_blanks().map(|_| frame)
+                };
+                SharedMeasures::of_stack((0..measured).map(decode), measured, request.range)?
+            }
+            Some(_) => SharedMeasures::None,
+            None if first.format() == Format::Y4m => SharedMeasures::One(Measure::of(&first, Range::Full)?),
+            None => SharedMeasures::of_first(&first, request.range)?,
+        };
+        output.origin.content = frames.digest()?;
+        Ok(Self {
+            encoding: plan.encoding(first.format(), &first.layout()),
+            plan,
+            measures,
+            reading: Reading { next: Some(0), first: Some(first) }.into(),
+            writing: Writing { output, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
+                .into(),
+            written: Condvar::new(),
+            done: AtomicUsize::new(0),
+            frames,
+        })
+    }
+
+    /// From 0 to 1, when the next frame is done by `share`. A stream counts as its first frame.
+    pub fn progress(&self, share: f32) -> f32 {
+        ((self.done.load(Ordering::Relaxed) as f32 + share) / self.frames.count().unwrap_or(1) as f32)
+            .min(1.0)
+    }
+
+    /// Returns when there are no more frames, or one has failed.
+    pub fn work(&self, run: &mut Runner) {
+        let _others = WakeOnPanic(&self.writing, &self.written);
+        while let Some((number, picture)) = self.take() {
+            let restored = picture.map_err(Error::from).and_then(|picture| {
+                let (picture, mut summary) =
+                    self.plan.restore(picture, &self.encoding, &self.measures, run)?;
+                Ok((self.ready(picture, number, &mut summary)?, summary))
+            });
+            let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.cursor.index < number;
+            let mut writing = self
+                .written
+                .wait_while(lock(&self.writing), is_early)
+                .unwrap_or_else(PoisonError::into_inner);
+            if writing.outcome.is_ok()
+                && let Err(error) = restored.and_then(|restored| self.write(&mut writing, restored))
+            {
+                writing.outcome = Err(match error {
+                    Error::Input(cause) if number > 0 => {
+                        PictureError::InFrame(number + 1, cause.into()).into()
+                    }
+                    other => other,
+                });
+            }
+            self.done.store(writing.cursor.index, Ordering::Relaxed);
+            self.written.notify_all();
+            if writing.outcome.is_err() {
+                return;
+            }
+        }
+    }
+
+    fn take(&self) -> Option<(usize, Result<Picture, PictureError>)> {
+        let mut reading = lock(&self.reading);
+        let number = reading.next.take()?;
+        let frame = match reading.first.take() {
+            Some(first) => {
+                reading.next = Some(1);
+                return Some((0, Ok(first)));
+            }
+            None => self.frames.take(number).transpose()?,
+        };
+        reading.next = frame.is_ok().then_some(number + 1);
+        drop(reading);
+        let mut admit = |format, layout: &Layout| {
+            self.encoding.check_frames(format, self.frames.count(), number)?;
+            self.plan.bytes_needed(format, layout).map_err(as_limit).map(drop)
+        };
+        Some((
+            number,
+            frame.and_then(|frame| self.frames.decode(frame, self.plan.recipe.file.max_pixels, &mut admit)),
+        ))
+    }
+
+    /// A stack's frame holds its place in the file. A stream's does not, so those are encoded side by side.
+    fn ready(&self, picture: Picture, number: usize, summary: &mut Summary) -> Result<Ready, PictureError> {
+        if !self.encoding.format.flows() {
+            return Ok(Ready::Picture(picture.into()));
+        }
+        let mut cursor = FrameCursor::first_of(self.frames.count());
+        cursor.index = number;
+        self.encode(picture, &mut cursor, summary).map(Ready::Encoded)
+    }
+
+    fn encode(
+        &self,
+        picture: Picture,
+        cursor: &mut FrameCursor,
+        summary: &mut Summary,
+    ) -> Result<Vec<Vec<u8>>, PictureError> {
+        let mut losses = Vec::new();
+        let pieces = picture.encode_frame(&self.encoding, cursor, &mut losses)?;
+        summary.warnings.extend(losses.iter().map(ToString::to_string));
+        Ok(pieces)
+    }
+
+    fn write(&self, writing: &mut Writing, (frame, mut summary): (Ready, Summary)) -> Result<(), Error> {
+        let pieces = match frame {
+            Ready::Picture(picture) => self.encode(*picture, &mut writing.cursor, &mut summary)?,
+            Ready::Encoded(pieces) => {
+                writing.cursor.index += 1;
+                pieces
+            }
+        };
+        writing.output.append(pieces)?;
+        for piece in self.frames.stretch(std::mem::take(&mut writing.cursor.rest)) {
+            writing.output.append(vec![piece?])?;
+        }
+        if let Ok(whole) = &mut writing.outcome {
+            *whole = whole.take().into_iter().chain([summary]).reduce(Summary::with_next);
+        }
+        Ok(())
+    }
+
+    /// When all threads' work has returned.
+    pub fn finish(self) -> Result<Summary, Error> {
+        let Writing { outcome, output, .. } =
+            self.writing.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if self.frames.count().is_none() {
+            output.origin.content = self.frames.digest()?;
+        }
+        let (mut summary, stray) = (outcome?.ok_or(PictureError::NoFrames)?, self.frames.stray_bytes());
+        let lost = Warning::NotKept { format: self.encoding.format, lost: vec![Lost::Trailer(stray)] };
+        summary.warnings.extend((stray > 0).then(|| lost.to_string()));
+        Ok(summary)
+    }
+}
+
+/// A frame that is never written would leave those after it waiting.
+struct WakeOnPanic<'f, 'a, 'files>(&'f Mutex<Writing<'a, 'files>>, &'f Condvar);
+
+impl Drop for WakeOnPanic<'_, '_, '_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(self.0).outcome = Err(Error::Cancelled);
+            self.1.notify_all();
+        }
+    }
+}

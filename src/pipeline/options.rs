@@ -1,0 +1,66 @@
+//! What a caller chooses of files.
+
+use std::path::Path;
+
+use crate::picture::{DEFAULT_MAX_PIXELS, Encoding};
+use crate::{Error, Format, PictureError, SettingError};
+
+/// How a file is read and its result written. Start from the default and set fields.
+///
+/// ```
+/// let mut options = d4r::FileOptions::default();
+/// options.format = Some(d4r::Format::Jpeg);
+/// options.quality = Some(90);
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileOptions {
+    /// Without it, the format that the output's extension names, or else the input's. HEIC, AVIF and
+    /// JPEG XL become JPEG if they are opaque and of 8 bits, and otherwise PNG.
+    pub format: Option<Format>,
+    /// Bits a sample: 8, 16, or 32 for floats. Without it, the input's, or the nearest that the format holds.
+    pub depth: Option<u8>,
+    /// JPEG quality from 1 to 100. Without it 95, or the input's where that is higher.
+    pub quality: Option<u8>,
+    /// Drops all metadata but what is needed to show the picture right.
+    pub strip: bool,
+    /// A larger picture, or one that upscaling would make larger, is refused from its header.
+    /// The default is 500 million.
+    pub max_pixels: u64,
+}
+
+impl Default for FileOptions {
+    fn default() -> Self {
+        Self { format: None, depth: None, quality: None, strip: false, max_pixels: DEFAULT_MAX_PIXELS }
+    }
+}
+
+impl FileOptions {
+    /// Refuses what the command line refuses as wrong usage.
+    pub(crate) fn check(&self, output: Option<&Path>) -> Result<(), Error> {
+        if let Some(quality) = self.quality.filter(|quality| !(1..=100).contains(quality)) {
+            return Err(SettingError::OutOfRange {
+                setting: "quality",
+                value: quality.into(),
+                least: 1.0,
+                most: 100.0,
+            }
+            .into());
+        }
+        if let Some(format) = self.format.filter(|format| format.depths().is_empty()) {
+            return Err(SettingError::OnlyRead(format).into());
+        }
+        let Some(output) = output else { return Ok(()) };
+        let cause = match (self.format, Format::of_path(output)) {
+            (Some(format), Some(named)) if named != format => PictureError::OtherExtension(format),
+            (None, None) if output.extension().is_some() => PictureError::UnknownExtension,
+            _ => return Ok(()),
+        };
+        Err(Error::of_file(output, cause))
+    }
+
+    pub(super) fn encoding(&self, output: Option<&Path>, input: Format) -> Encoding {
+        let format = self.format.or(output.and_then(Format::of_path)).unwrap_or(input);
+        Encoding { format, bits: self.depth, quality: self.quality, strip: self.strip }
+    }
+}

@@ -1,0 +1,60 @@
+//! From an opened input to an output. The library and every command that writes pictures come this way.
+
+use std::ops::ControlFlow;
+
+use super::Recipe;
+use super::file::{Encoded, Plan};
+use super::film::Film;
+use crate::Error;
+use crate::engine::{OnProgress, Sink, Source};
+use crate::job::Summary;
+use crate::model::Task;
+use crate::output::Output;
+use crate::picture::{Input, Store};
+
+/// What a file is about to allocate.
+pub struct Need {
+    pub task: Task,
+    /// For each frame in work.
+    pub bytes: usize,
+    /// No more can be in work at once.
+    pub frames: usize,
+}
+
+/// Leaves `output` to be finished. `admit` may wait, and says how many frames to work on at once. `run` takes
+/// a source through a device; it is dropped before a picture is encoded, so the device can close meanwhile.
+pub fn restore(
+    input: Input,
+    output: &mut Output,
+    recipe: &Recipe,
+    admit: &mut dyn FnMut(Need) -> usize,
+    run: impl Fn(&dyn Source, &mut dyn Sink, &mut OnProgress) -> Result<(), Error> + Sync,
+    progress: &mut OnProgress,
+) -> Result<Summary, Error> {
+    let plan = Plan { recipe, output: output.path() };
+    output.origin.recipe = recipe.digest();
+    match input {
+        Input::Picture(bytes) => {
+            output.origin.content = Store::from(&*bytes).digest()?;
+            let mut admit = |task, bytes| _ = admit(Need { task, bytes, frames: 1 });
+            let run = move |source: &dyn Source, sink: &mut dyn Sink| run(source, sink, progress);
+            let Encoded { pieces, summary } = plan.restore_file(bytes, &mut admit, run)?;
+            output.append(pieces)?;
+            Ok(summary)
+        }
+        Input::Frames(frames) => {
+            output.open()?;
+            let (count, mut threads) = (frames.count().unwrap_or(usize::MAX), 1);
+            let mut admit = |task, bytes| threads = admit(Need { task, bytes, frames: count });
+            let film = Film::open(frames, plan, &mut admit, output)?;
+            let work = |progress: &mut OnProgress| {
+                film.work(&mut |source, sink| run(source, sink, &mut |share| progress(film.progress(share))))
+            };
+            std::thread::scope(|scope| {
+                (1..threads).for_each(|_| drop(scope.spawn(|| work(&mut |_| ControlFlow::Continue(())))));
+                work(progress);
+            });
+            film.finish()
+        }
+    }
+}

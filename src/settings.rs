@@ -1,0 +1,85 @@
+//! What a caller chooses for a picture.
+
+use crate::{Crop, Scale};
+
+/// Which samples are black and white to the network. [`Settings`] has an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Range {
+    /// A picture that uses a small part of its samples' range, or floats far beyond 0 to 1, is fitted
+    /// into the network's range and back. Ordinary photos and all 8-bit pictures are left as they are.
+    #[default]
+    Auto,
+    /// The samples' whole range, which for floats is 0 to 1, whatever part the picture uses.
+    Full,
+}
+
+/// How samples are encoded. [`Settings`] has an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transfer {
+    /// As a file's colour profile says, and linear for a float file without one. A caller's own pixels
+    /// are taken for display-encoded.
+    #[default]
+    Auto,
+    /// For a display, as sRGB is.
+    Display,
+    /// In proportion to light.
+    Linear,
+}
+
+impl Transfer {
+    pub(crate) fn is_linear(self, own: bool) -> bool {
+        if self == Self::Auto { own } else { self == Self::Linear }
+    }
+}
+
+/// How one picture is denoised. Start from the default and set fields.
+///
+/// ```
+/// use d4r::{Range, Settings, Transfer};
+///
+/// let mut settings = Settings::default();
+/// settings.luma = 0.7; // keeps some grain
+/// settings.transfer = Transfer::Linear;
+/// settings.range = Range::Full;
+/// settings.crop = "800x600+100+50".parse().ok();
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The noise's deviation in the picture's own display values, with white at 255, whether or not its
+    /// range is fitted. Without it the network estimates the noise. A higher value removes more.
+    pub sigma: Option<f32>,
+    /// How much of the network's change is applied, from 0 to 1.
+    pub strength: f32,
+    /// The same for the change in brightness alone.
+    pub luma: f32,
+    /// The same for the change in colour alone.
+    pub chroma: f32,
+    /// Only this part of the upright picture, exactly as it would be in the whole result.
+    pub crop: Option<Crop>,
+    /// Whether the picture's range is fitted.
+    pub range: Range,
+    /// Whether the samples are linear.
+    pub transfer: Transfer,
+    /// Enlarges the picture as it is repaired, with an upscaling model. [`crop`](Self::crop) is then a part
+    /// of the enlarged picture, a [`strength`](Self::strength) of 0 gives plain Catmull-Rom, and there can
+    /// be no [`sigma`](Self::sigma). [`Scale`] has an example.
+    pub upscale: Option<Scale>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sigma: None,
+            strength: 1.0,
+            luma: 1.0,
+            chroma: 1.0,
+            crop: None,
+            range: Range::Auto,
+            transfer: Transfer::Auto,
+            upscale: None,
+        }
+    }
+}
