@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Format, PictureError};
+use crate::{Format, Look, PictureError};
 
 /// Why a model, a device or a picture could not be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -67,6 +67,8 @@ pub enum SettingError {
     OutOfRange { setting: &'static str, value: f32, least: f32, most: f32 },
     #[error("upscaling takes no sigma: to remove more noise, denoise first")]
     SigmaInUpscale,
+    #[error("the model {model} has only the look {}: name a tier, or leave `look` out", .own.name())]
+    OtherLook { model: String, own: Look },
     #[error("{}x{} would be scaled by {factor}, and d4r enlarges from 1 to 4 times", size[0], size[1])]
     Factor { size: [usize; 2], factor: f32 },
     #[error("{} is only read: d4r writes {}", .0.name(), crate::picture::WRITTEN_FORMATS)]

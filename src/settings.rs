@@ -34,6 +34,28 @@ impl Transfer {
     }
 }
 
+/// What an upscale does about detail that the small picture lacks.
+///
+/// ```
+/// let mut settings = d4r::Settings::default();
+/// settings.upscale = Some(d4r::Scale::By(2.0));
+/// settings.look = Some(d4r::Look::Faithful);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Look {
+    /// Draws plausible fine detail.
+    Sharp,
+    /// Makes nothing up.
+    Faithful,
+}
+
+impl Look {
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Sharp { "sharp" } else { "faithful" }
+    }
+}
+
 /// How one picture is denoised. Start from the default and set fields.
 ///
 /// ```
@@ -67,6 +89,9 @@ pub struct Settings {
     /// of the enlarged picture, a [`strength`](Self::strength) of 0 gives plain Catmull-Rom, and there can
     /// be no [`sigma`](Self::sigma). [`Scale`] has an example.
     pub upscale: Option<Scale>,
+    /// Of an upscale. Without it, photos and drawings get [`Look::Sharp`]; video, stacks, FITS, GeoTIFF and
+    /// pictures whose range is fitted get [`Look::Faithful`].
+    pub look: Option<Look>,
 }
 
 impl Default for Settings {
@@ -80,6 +105,7 @@ impl Default for Settings {
             range: Range::Auto,
             transfer: Transfer::Auto,
             upscale: None,
+            look: None,
         }
     }
 }

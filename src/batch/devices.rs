@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::{Panic, contain_panic};
 use crate::engine::{Sink, Source};
-use crate::model::Task;
+use crate::model::Purpose;
 use crate::{Denoiser, Device, DeviceOptions, Error, Model};
 
 /// An idle denoiser, and the way back to its thread.
@@ -26,7 +26,7 @@ impl Panic {
 /// Opens a device, and lends it until every [`Turn`] is gone or it is not given back.
 pub fn lend(
     model: &Model,
-    first: Task,
+    first: Purpose,
     options: &DeviceOptions,
     is_one_file: bool,
     offers: &Sender<Loan>,

@@ -97,13 +97,13 @@ pub fn run(
 
     let (tell, events) = crossbeam_channel::unbounded();
     std::thread::scope(|scope| {
-        let open_devices = move |task| {
+        let open_devices = move |purpose| {
             let Some(offer) = unopened.lock().ok().and_then(|mut offer| offer.take()) else { return };
             for options in devices {
                 let offer = offer.clone();
                 // The failure is recorded before the offer goes, which is what wakes the waiting pictures.
                 scope.spawn(move || {
-                    devices::lend(&recipe.model, task, options, is_one_file, &offer)
+                    devices::lend(&recipe.model, purpose, options, is_one_file, &offer)
                         .map_err(|error| ended.set(error).is_ok())
                 });
             }

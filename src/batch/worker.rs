@@ -10,7 +10,7 @@ use super::memory::{Budget, Claim};
 use super::{Done, Ending, Entry};
 use crate::Error;
 use crate::engine::{OnProgress, Sink, Source};
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::output::{Guard, Origin};
 use crate::picture::{FileError, Input, Store};
 use crate::pipeline::{Need, Recipe, restore};
@@ -29,7 +29,7 @@ pub struct Worker<'a> {
     pub file_budget: &'a Budget,
     pub pixel_budget: &'a Budget,
     /// Called before decoding, so that the devices open meanwhile; never for a file refused by its header.
-    pub open_devices: &'a dyn Fn(Task),
+    pub open_devices: &'a dyn Fn(Purpose),
 }
 
 impl Worker<'_> {
@@ -92,10 +92,10 @@ impl Worker<'_> {
         Ok(Done { summary, device: device.get().copied(), time: started.elapsed() })
     }
 
-    fn admit(&self, Need { task, bytes, frames }: Need) -> (Claim<'_>, usize) {
+    fn admit(&self, Need { purpose, bytes, frames }: Need) -> (Claim<'_>, usize) {
         // A mosaic needs the network for its colours, whatever is asked of its noise.
-        if self.recipe.request.blend.changes_pixels() || task == Task::Raw {
-            (self.open_devices)(task);
+        if self.recipe.request.blend.changes_pixels() || purpose.task() == Task::Raw {
+            (self.open_devices)(purpose);
         }
         let most = MOST_FRAMES_AT_ONCE.min(rayon::current_num_threads() + 1);
         let frames = frames.min(most).min(self.pixel_budget.limit() / bytes.max(1)).max(1);

@@ -102,16 +102,19 @@ impl Speed {
     }
 }
 
-/// The task's own job, with a result of this size. An upscale doubles the sides.
-fn run_on_test_picture(task: Task, size: [usize; 2], run: &mut Runner) -> Result<(), Error> {
+/// The model's own job, with a result of this size. An upscale doubles the sides.
+fn run_on_test_picture(model: &Model, size: [usize; 2], run: &mut Runner) -> Result<(), Error> {
     let picture = |size @ [width, height]: [usize; 2]| {
         let layout = Layout { width, height, grey: false, alpha: Alpha::None, depth: Depth::U8 };
         Raster::packed(layout, test_picture(size))
     };
-    let (job, from) = match task {
+    let (job, from) = match model.task() {
         #[cfg(feature = "raw")]
         Task::Raw => return crate::job::raw::run_on_test_picture(size, run),
-        Task::Upscale => (Job::Upscale(Upscale { scale: Scale::By(2.0) }), size.map(|side| side.div_ceil(2))),
+        Task::Upscale => (
+            Job::Upscale(Upscale { scale: Scale::By(2.0), look: model.look() }),
+            size.map(|side| side.div_ceil(2)),
+        ),
         _ => (Job::Denoise(Default::default()), size),
     };
     let (input, mut result) = (picture(from), picture(size));
@@ -139,9 +142,9 @@ fn repeat(
 }
 
 /// Runs that time the network alone, and ordinary ones. On the CPU they are the same.
-fn time_runs(denoiser: &mut Denoiser, task: Task, size: [usize; 2]) -> Result<[Runs; 2], Failure> {
+fn time_runs(denoiser: &mut Denoiser, model: &Model, size: [usize; 2]) -> Result<[Runs; 2], Failure> {
     let mut runs = Default::default();
-    run_on_test_picture(task, size, &mut |source, sink| {
+    run_on_test_picture(model, size, &mut |source, sink| {
         repeat(denoiser, source, sink, (WARM_UP, 1))?;
         let ordinary = repeat(denoiser, source, sink, (MEASURE, FEWEST_RUNS))?;
         denoiser.in_bands = false;
@@ -160,7 +163,7 @@ pub fn run(args: &Args) -> Outcome {
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let usual_size = if denoiser.device() == Device::Cpu { [1280, 720] } else { [3840, 2160] };
     let size @ [width, height] = args.size.unwrap_or(usual_size);
-    let [runs, ordinary] = time_runs(&mut denoiser, model.task(), size)?;
+    let [runs, ordinary] = time_runs(&mut denoiser, &model, size)?;
 
     let speed = |runs: &Runs, time: fn(&(Report, Duration)) -> Duration| {
         Speed::of(runs.iter().map(time), width * height, model.shape().macs_per_pixel())

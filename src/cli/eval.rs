@@ -11,14 +11,15 @@ use super::noise::with_noise;
 use super::progress::Progress;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg, RangeArg, parse_sigma};
-use super::upscale::parse_factor;
+use super::upscale::{look_parser, parse_factor};
 use crate::Error;
 use crate::job::upscale::Upscale;
 use crate::job::{Blend, Job, Request};
+use crate::model::Task;
 use crate::picture::{Crop, Depth, FileError, Picture};
 use crate::pipeline::restore_picture;
 use crate::score::{self, Pair, Shrinking};
-use crate::{Denoiser, Range, Scale};
+use crate::{Denoiser, Look, Range, Scale};
 
 #[derive(clap::Args, Debug)]
 #[command(
@@ -37,6 +38,9 @@ pub struct Args {
     /// With --scale: store the small pictures as JPEGs of this quality
     #[arg(long, value_name = "1..100", requires = "scale", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
+    /// With --scale: the look to score [default: faithful, which PSNR measures fairly]
+    #[arg(long, requires = "scale", value_parser = look_parser())]
+    look: Option<Look>,
     /// With --scale: take only this part of each clean picture
     #[arg(long, value_name = "WxH+X+Y", requires = "scale")]
     crop: Option<Crop>,
@@ -171,12 +175,14 @@ fn score_pair(
 
 pub fn run(args: &Args) -> Outcome {
     let cases = Case::find(args)?;
+    let model = args.model.load(if args.scale.is_some() { Task::Upscale } else { Task::Denoise })?;
+    let look = args.look.or(model.look()).or(Some(Look::Faithful));
     let job = args.scale.map_or(Job::Denoise(Default::default()), |factor| {
-        Job::Upscale(Upscale { scale: Scale::By(factor) })
+        Job::Upscale(Upscale { scale: Scale::By(factor), look })
     });
-    let (task, request) = (job.task(), Request { range: args.range.range, ..Request::plain(job) });
-    let model = args.model.load(task)?;
-    let mut denoiser = Denoiser::open_for(&model, task, &args.engine.options(args.device.device))?;
+    let request = Request { range: args.range.range, ..Request::plain(job) }.for_model(&model)?;
+    let mut denoiser =
+        Denoiser::open_for(&model, job.likely_purpose(false), &args.engine.options(args.device.device))?;
     let progress = Progress::new(false);
     let mut pictures = Vec::new();
     for case in &cases {

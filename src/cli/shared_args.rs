@@ -20,6 +20,7 @@ impl ModelArg {
     /// A model for another task is refused before any picture is read.
     pub fn load(&self, task: Task) -> Result<Model, Error> {
         let model = self.load_any()?;
+        warn_if_borrowing(&model, task);
         model.check_task(task).map(|()| model)
     }
 
@@ -135,4 +136,13 @@ impl OverwriteArg {
         let checked = guard.check(inputs.first().copied(), output);
         checked.map(drop).map_err(|reason| Failure::Usage(kept(output, reason)))
     }
+}
+
+/// Says whether it did.
+pub fn warn_if_borrowing(model: &Model, task: Task) -> bool {
+    let (borrows, tier, task) = (model.borrows_for(task), model.name(), task.name());
+    if borrows {
+        tracing::warn!("--model {tier} has no {task} model of its own, and takes the default one");
+    }
+    borrows
 }

@@ -1,13 +1,18 @@
 //! `d4r upscale`, which is `d4r denoise` with another job.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::denoise;
 use super::failure::Outcome;
-use crate::Scale;
+use crate::job::Job;
+use crate::job::upscale::Upscale;
+use crate::{Look, Scale};
 
 const EXAMPLES: &str = "\
 Examples:
   d4r upscale small.jpg # twice the size, as small.upscaled.jpg
   d4r upscale small.jpg large.png --scale 3.5
+  d4r upscale evidence.png large.png --look faithful # makes nothing up
   d4r upscale *.jpg large/ --size 3840x2160
   d4r upscale blocky.jpg clean.png --scale 1
   d4r upscale small.jpg preview.png --scale 4 --crop 800x600+2000+1000";
@@ -15,7 +20,7 @@ Examples:
 #[derive(clap::Args, Debug)]
 #[command(after_help = EXAMPLES, override_usage = denoise::usage("upscale"))]
 #[command(mut_arg("sigma", |sigma| sigma.hide(true)))]
-#[command(mut_arg("strength", |strength| strength.help("From plain Catmull-Rom to the full result")))]
+#[command(mut_arg("strength", |strength| strength.help("From a plain enlargement to the full result")))]
 #[command(mut_arg("scale", |scale| scale.default_value("2")))]
 #[group(id = "upscale")]
 pub struct Args {
@@ -33,12 +38,23 @@ pub struct ScaleArgs {
     /// Enlarge until the picture just fits this size; Wx or xH gives one side alone
     #[arg(long, value_name = "WxH", value_parser = parse_size, conflicts_with = "scale")]
     size: Option<[usize; 2]>,
+    /// sharp draws plausible detail, and faithful makes nothing up [default: sharp, but faithful for video and measurements]
+    #[arg(long, value_parser = look_parser())]
+    look: Option<Look>,
 }
 
 impl ScaleArgs {
-    pub fn scale(&self) -> Option<Scale> {
-        self.size.map(Scale::ToFit).or(self.scale.map(Scale::By))
+    pub fn job(&self) -> Option<Upscale> {
+        self.size
+            .map(Scale::ToFit)
+            .or(self.scale.map(Scale::By))
+            .map(|scale| Upscale { scale, look: self.look })
     }
+}
+
+pub fn look_parser() -> impl TypedValueParser<Value = Look> {
+    PossibleValuesParser::new(["sharp", "faithful"])
+        .map(|name| if name == "sharp" { Look::Sharp } else { Look::Faithful })
 }
 
 pub fn parse_factor(text: &str) -> Result<f64, &'static str> {
@@ -57,5 +73,5 @@ fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    denoise::run(&args.shared, args.scale.scale())
+    denoise::run(&args.shared, args.scale.job().map(Job::Upscale))
 }

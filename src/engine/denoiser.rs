@@ -12,7 +12,7 @@ use super::threads::Threads;
 use super::tiling::{Request, Tiler, footprint};
 use super::{Device, DeviceOptions};
 use crate::backend::{Backend, Fault, Plan, Run, Timings, staging};
-use crate::model::Task;
+use crate::model::Purpose;
 use crate::{Error, Model, SettingError};
 
 const MEBIBYTE: usize = 1 << 20;
@@ -34,8 +34,8 @@ pub struct Denoiser {
     candidate: Candidate,
     /// One for each model that has run on the candidate. The first is in use.
     networks: Vec<Network>,
-    /// The last job's task, and whether it was X-Trans. The network in use serves that.
-    served: Option<(Task, bool)>,
+    /// What the network in use was last chosen for.
+    served: Option<Purpose>,
     /// See [`Run::in_bands`].
     pub(crate) in_bands: bool,
 }
@@ -94,41 +94,41 @@ impl Denoiser {
     /// ```
     pub fn open(model: &Model, options: &DeviceOptions) -> Result<Self, Error> {
         let threads = start_threads(options)?;
-        let open = |_: &mut OnProgress| Self::open_with(model, model.task(), options, threads.clone());
+        let open = |_: &mut OnProgress| Self::open_with(model, model.own_purpose(), options, threads.clone());
         threads.run(&mut |_| ControlFlow::Continue(()), open)
     }
 
-    /// Prepares the model for the task that comes first, if it serves that. Others wait until they are needed.
-    pub(crate) fn open_for(model: &Model, task: Task, options: &DeviceOptions) -> Result<Self, Error> {
-        Self::open_with(model, task, options, start_threads(options)?)
+    /// Prepares the model for the purpose that comes first, if it serves that. Others wait until they are needed.
+    pub(crate) fn open_for(model: &Model, purpose: Purpose, options: &DeviceOptions) -> Result<Self, Error> {
+        Self::open_with(model, purpose, options, start_threads(options)?)
     }
 
     fn open_with(
         model: &Model,
-        task: Task,
+        purpose: Purpose,
         options: &DeviceOptions,
         threads: Threads,
     ) -> Result<Self, Error> {
         let _span = tracing::info_span!("open device").entered();
         let ladder = survey::ladder(options).map_err(|fault| device_error(options.device, fault))?;
-        Self::on_ladder(model, task, options, ladder, Cache::of_user(), threads)
+        Self::on_ladder(model, purpose, options, ladder, Cache::of_user(), threads)
     }
 
     fn on_ladder(
         model: &Model,
-        task: Task,
+        purpose: Purpose,
         options: &DeviceOptions,
         (mut ladder, by_speed): (Ladder, bool),
         cache: Cache,
         threads: Threads,
     ) -> Result<Self, Error> {
-        let first = model.for_task(task, false).unwrap_or_else(|_| model.clone());
+        let first = model.for_purpose(purpose).unwrap_or_else(|_| model.clone());
         if by_speed {
             ladder = speed::fastest_first(ladder, &first, options.max_memory, &cache);
         }
         let (candidate, network) = next_rung(&mut ladder, None, &first, options, &cache)?;
         let (model, options) = (model.clone(), options.clone());
-        let served = (first.task() == task).then_some((task, false));
+        let served = (first.task() == purpose.task()).then_some(purpose);
         Ok(Self {
             model,
             options,
@@ -173,7 +173,7 @@ impl Denoiser {
     ) -> Result<Report, Error> {
         let area = sink.area();
         let _span = tracing::info_span!("network", width = area.width, height = area.height).entered();
-        self.take_up(source.task(), source.is_x_trans())?;
+        self.take_up(source.purpose())?;
         loop {
             let (format, limits) = (source.format(), self.networks[0].backend.limits());
             let (side, memory_bytes) = (self.options.tile, self.networks[0].memory_bytes);
@@ -204,12 +204,12 @@ impl Denoiser {
         }
     }
 
-    /// Puts the task's network in use, and prepares it if this is its first job.
-    fn take_up(&mut self, task: Task, is_x_trans: bool) -> Result<(), Error> {
-        if self.served == Some((task, is_x_trans)) {
+    /// Puts the purpose's network in use, and prepares it if this is its first job.
+    fn take_up(&mut self, purpose: Purpose) -> Result<(), Error> {
+        if self.served == Some(purpose) {
             return Ok(());
         }
-        let model = self.model.for_task(task, is_x_trans)?;
+        let model = self.model.for_purpose(purpose)?;
         match self.networks.iter().position(|network| network.model.name() == model.name()) {
             Some(index) => self.networks.swap(0, index),
             None => match Network::start(&mut self.candidate, &model, &self.options, &self.cache) {
@@ -217,7 +217,7 @@ impl Denoiser {
                 Err(fault) => self.step_down(&model, fault)?,
             },
         }
-        self.served = Some((task, is_x_trans));
+        self.served = Some(purpose);
         Ok(())
     }
 

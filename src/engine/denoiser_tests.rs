@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::*;
+use crate::model::Task;
 use crate::Settings;
 use crate::backend::cpu::CpuBackend;
 use crate::backend::{Canvas, Limits, Progress};
@@ -101,7 +102,7 @@ impl Rig {
         let cache = Cache::in_folder(self.cache.path());
         Denoiser::on_ladder(
             &self.model,
-            Task::Denoise,
+            Task::Denoise.into(),
             &DeviceOptions::default(),
             ladder,
             cache,
@@ -182,7 +183,7 @@ fn each_task_is_prepared_once_and_only_when_it_is_needed() {
     let mut denoiser = rig.open(&[Flaw::None]).unwrap();
     assert_eq!(rig.runs_since_last_asked(), 1);
     for (task, checks) in [(Task::Upscale, 1), (Task::Denoise, 0), (Task::Upscale, 0)] {
-        denoiser.take_up(task, false).unwrap();
+        denoiser.take_up(task.into()).unwrap();
         assert_eq!((denoiser.networks[0].model.task(), rig.runs_since_last_asked()), (task, checks));
     }
     assert_eq!(denoiser.networks.len(), 2);

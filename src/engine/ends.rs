@@ -3,19 +3,15 @@
 
 use crate::Error;
 use crate::backend::{Canvas, Rect, SampleFormat};
-use crate::model::Task;
+use crate::model::Purpose;
 
 /// The [`Source::mix`] that applies the network's change as it is.
 pub const UNMIXED: [[f32; 3]; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 
 /// Gives the estimate, one rectangle at a time, from an input of any size and sample format.
 pub trait Source {
-    /// What the model must have been trained for.
-    fn task(&self) -> Task;
-    /// Whether the estimate comes from an X-Trans mosaic, which not every RAW model knows.
-    fn is_x_trans(&self) -> bool {
-        false
-    }
+    /// Chooses the model.
+    fn purpose(&self) -> Purpose;
     /// Width and height of the whole estimate, which are those of the whole result.
     fn size(&self) -> [usize; 2];
     /// How estimates travel to the device, and results back.

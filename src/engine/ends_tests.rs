@@ -19,8 +19,8 @@ impl Doubled {
 }
 
 impl Source for Doubled {
-    fn task(&self) -> Task {
-        Task::Upscale
+    fn purpose(&self) -> crate::model::Purpose {
+        Task::Upscale.into()
     }
 
     fn size(&self) -> [usize; 2] {

@@ -16,7 +16,7 @@ pub use summary::Summary;
 use crate::Error;
 use crate::engine::Runner;
 use crate::measure::Known;
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::picture::{Geometry, View, ViewMut};
 
 /// With its own options. A RAW file first goes through [`raw`], which is all that denoising asks of it.
@@ -41,6 +41,12 @@ impl Deref for Job {
 pub trait Restorer {
     /// What its model must have been trained for.
     fn task(&self) -> Task;
+
+    /// For opening a device while the picture is decoded. `is_exact` is what its header suggests: that it is a
+    /// measurement or a video.
+    fn likely_purpose(&self, _is_exact: bool) -> Purpose {
+        self.task().into()
+    }
 
     /// Its own options that differ from their defaults, each with its value as the command line spells it.
     fn options(&self) -> Vec<(&'static str, String)>;

@@ -4,7 +4,7 @@ use super::denoise::Denoise;
 use super::upscale::Upscale;
 use super::{Job, Summary, Work};
 use crate::engine::Runner;
-use crate::{Crop, Error, Range, SettingError, Settings, Transfer};
+use crate::{Crop, Error, Model, Range, SettingError, Settings, Transfer};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
@@ -47,7 +47,7 @@ impl Blend {
 
 impl Request {
     pub fn of(settings: &Settings) -> Result<Self, SettingError> {
-        let Settings { sigma, strength, luma, chroma, crop, range, transfer, upscale } = *settings;
+        let Settings { sigma, strength, luma, chroma, crop, range, transfer, upscale, look } = *settings;
         let ranges = [
             ("sigma", sigma.unwrap_or(0.0), 255.0),
             ("strength", strength, 1.0),
@@ -61,10 +61,19 @@ impl Request {
         }
         let job = match (upscale, sigma) {
             (None, _) => Job::Denoise(Denoise { sigma }),
-            (Some(scale), None) => Job::Upscale(Upscale { scale }),
+            (Some(scale), None) => Job::Upscale(Upscale { scale, look }),
             (Some(_), Some(_)) => return Err(SettingError::SigmaInUpscale),
         };
         Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer })
+    }
+
+    /// A model that is no tier settles the look.
+    pub fn for_model(self, model: &Model) -> Result<Self, SettingError> {
+        let (Job::Upscale(upscale), Some(own)) = (self.job, model.look()) else { return Ok(self) };
+        if upscale.look.is_some_and(|asked| asked != own) {
+            return Err(SettingError::OtherLook { model: model.name().into(), own });
+        }
+        Ok(Self { job: Job::Upscale(Upscale { look: Some(own), ..upscale }), ..self })
     }
 
     /// With nothing else asked.

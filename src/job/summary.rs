@@ -1,5 +1,6 @@
 //! What is reported of one restored picture.
 
+use crate::Look;
 use crate::measure::Measure;
 use crate::model::Task;
 
@@ -32,6 +33,8 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// More than 1 for a stack or a video. Its size is then its first frame's, and its change the mean.
     pub frames: usize,
+    /// The one that an upscale used.
+    pub look: Option<Look>,
     pub(crate) measure: Measure,
     /// That of the last network that it went through.
     pub(crate) task: Task,
@@ -48,7 +51,17 @@ impl Summary {
         } else {
             noise
         };
-        Self { size, noise, removed, warnings: Vec::new(), frames: 1, measure, task, stronger_sigma: None }
+        Self {
+            size,
+            noise,
+            removed,
+            warnings: Vec::new(),
+            frames: 1,
+            look: None,
+            measure,
+            task,
+            stronger_sigma: None,
+        }
     }
 
     /// Of several frames, the size and the noise are the first one's, and the change is the mean.

@@ -94,7 +94,7 @@ impl Denoiser {
         options: &FileOptions,
         progress: &mut OnProgress,
     ) -> Result<Summary, Error> {
-        let recipe = Recipe::new(&self.model, Request::of(settings)?, options, false);
+        let recipe = Recipe::new(&self.model, Request::of(settings)?.for_model(&self.model)?, options, false);
         let (threads, denoiser) = (self.threads.clone(), Mutex::new(self));
         let run = |source: &dyn Source, sink: &mut dyn Sink, progress: &mut OnProgress| {
             denoiser.lock().unwrap_or_else(PoisonError::into_inner).run(source, sink, progress).map(drop)

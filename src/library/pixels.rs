@@ -207,6 +207,7 @@ impl Denoiser {
         progress: &mut OnProgress,
     ) -> Result<Summary, Error> {
         let Opened { input, request, geometry } = opened;
+        let request = request.for_model(&self.model)?;
         self.threads.clone().run(progress, |progress| {
             if let Some([x, y]) = input.first_non_finite() {
                 return Err(PictureError::NotFinite { x, y }.into());

@@ -25,6 +25,7 @@ pub struct Known<'a> {
     pub linear: bool,
     /// Whether its file shows it to be one.
     pub is_measurement: bool,
+    pub is_video: bool,
     /// That of the frames like it.
     pub measure: Option<&'a Measure>,
 }

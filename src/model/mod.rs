@@ -1,5 +1,6 @@
 //! Model files: reading, checking and writing them, and the built-in ones.
 
+mod choice;
 mod fault;
 mod file;
 mod shape;
@@ -14,10 +15,11 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use choice::{BUILT_IN, built_in_names};
 pub use shape::{
     Attention, Entry, Exit, HEAD_DIM, Layer, LayerKind, MAX_WIDTH, PATCH_VALUES, Shape, WINDOW, WINDOW_TOKENS,
 };
-pub use task::Task;
+pub use task::{Purpose, Task};
 pub use weights::{LayerWeights, Linear};
 pub use write::model_file;
 
@@ -37,20 +39,6 @@ pub const GELU_BEND: f32 = 0.081_081_33;
 
 /// Twice the file of the largest supported shape. A mistaken file is not read beyond it.
 const MOST_FILE_BYTES: u64 = 256 << 20;
-
-/// The denoising models are named for their tiers. Another task's are named `TASK-TIER`, and plain `TASK`
-/// serves each tier that has none of its own.
-pub static BUILT_IN: &[(&str, &[u8])] = &[
-    ("photo", include_bytes!("../../models/photo.safetensors")),
-    ("fast", include_bytes!("../../models/fast.safetensors")),
-    ("best", include_bytes!("../../models/best.safetensors")),
-    #[cfg(feature = "raw")]
-    ("raw", include_bytes!("../../models/raw.safetensors")),
-    #[cfg(feature = "raw")]
-    ("raw-fast", include_bytes!("../../models/raw-fast.safetensors")),
-    ("upscale", include_bytes!("../../models/upscale.safetensors")),
-    ("upscale-fast", include_bytes!("../../models/upscale-fast.safetensors")),
-];
 
 /// A validated network with its weights. Cloning is cheap.
 ///
@@ -124,65 +112,6 @@ impl Model {
         self.0.contents.task
     }
 
-    /// The model that does `task` for whoever chose this one.
-    pub(crate) fn for_task(&self, task: Task, is_x_trans: bool) -> Result<Self, Error> {
-        self.check_task(task)?;
-        if self.task() == task {
-            let cause = "it is for Bayer sensors only, and this one is X-Trans: use the model raw".into();
-            let refusal = Error::Model { name: self.name().to_owned(), cause };
-            return if self.serves(task, is_x_trans) { Ok(self.clone()) } else { Err(refusal) };
-        }
-        let own = Self::built_in(&format!("{}-{}", task.name(), self.name()));
-        own.ok().filter(|own| own.serves(task, is_x_trans)).map_or_else(|| Self::built_in(task.name()), Ok)
-    }
-
-    /// The weights that a job of this task may use. A RAW file takes a model of its own first.
-    pub(crate) fn files_for(&self, task: Task) -> impl Iterator<Item = &[u8]> {
-        let is_used = move |name: &str| {
-            [task, Task::Raw]
-                .map(Task::name)
-                .iter()
-                .any(|task| name == *task || name == format!("{task}-{}", self.name()))
-        };
-        let others = BUILT_IN.iter().filter(move |(name, _)| self.is_tier() && is_used(name));
-        others.map(|(_, file)| *file).chain([self.file_bytes()])
-    }
-
-    /// A path could tell others about the user's disk, so a file is named by its checksum.
-    pub(crate) fn public_name(&self) -> String {
-        if self.0.is_built_in {
-            self.name().into()
-        } else {
-            format!("CRC-32 {:08x}", crc32fast::hash(self.file_bytes()))
-        }
-    }
-
-    fn is_tier(&self) -> bool {
-        self.0.is_built_in && self.task() == Task::Denoise
-    }
-
-    /// The model that a tier borrows for `task`, if it has none of its own.
-    pub(crate) fn stand_in_for(&self, task: Task) -> Option<&'static str> {
-        let own = format!("{}-{}", task.name(), self.name());
-        let borrows =
-            self.is_tier() && task != Task::Denoise && BUILT_IN.iter().all(|(name, _)| *name != own);
-        (borrows && self.name() != "photo").then(|| task.name())
-    }
-
-    fn serves(&self, task: Task, is_x_trans: bool) -> bool {
-        self.task() == task && !(is_x_trans && self.notes().get("sensors").is_some_and(|it| it == "bayer"))
-    }
-
-    /// Whether [`for_task`](Self::for_task) has a model to give.
-    pub(crate) fn check_task(&self, wanted: Task) -> Result<(), Error> {
-        if self.is_tier() || self.task() == wanted {
-            return Ok(());
-        }
-        let cause =
-            format!("its task is `{}`, and this needs a `{}` model", self.task().name(), wanted.name());
-        Err(Error::Model { name: self.name().to_owned(), cause })
-    }
-
     pub(crate) fn shape(&self) -> &Shape {
         &self.0.contents.shape
     }
@@ -215,43 +144,5 @@ impl Model {
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Model").field("name", &self.name()).field("shape", self.shape()).finish()
-    }
-}
-
-pub fn built_in_names() -> String {
-    BUILT_IN.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tier_serves_every_task_and_any_other_model_its_own() {
-        for task in [Task::Raw, Task::Upscale] {
-            let chosen = |tier| Model::built_in(tier).unwrap().for_task(task, false).unwrap();
-            assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
-            assert_eq!(chosen("best").name(), task.name());
-            assert!(chosen("photo").for_task(Task::Denoise, false).is_err());
-            let namesake = Model::from_bytes("photo", BUILT_IN[0].1).unwrap();
-            assert!(namesake.for_task(task, false).is_err());
-        }
-    }
-
-    #[test]
-    fn each_built_in_model_is_the_one_that_its_name_promises() {
-        for (name, _) in BUILT_IN {
-            if let Some((_, tier)) = name.split_once('-') {
-                let task = Model::built_in(name).unwrap().task();
-                assert_eq!(Model::built_in(tier).unwrap().for_task(task, false).unwrap().name(), *name);
-            }
-        }
-    }
-
-    #[test]
-    fn a_model_for_bayer_sensors_gets_no_x_trans_mosaic() {
-        let for_x_trans = |name| Model::built_in(name).unwrap().for_task(Task::Raw, true);
-        assert_eq!(for_x_trans("fast").unwrap().name(), "raw");
-        assert!(for_x_trans("raw-fast").unwrap_err().to_string().contains("Bayer sensors only"));
     }
 }

@@ -34,3 +34,33 @@ impl Task {
         if self == Self::Denoise { "1" } else { "2" }
     }
 }
+
+/// What a model is needed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Usual(Task),
+    /// A mosaic that not every RAW model knows.
+    XTrans,
+    SharpUpscale,
+}
+
+impl Purpose {
+    pub fn task(self) -> Task {
+        match self {
+            Self::Usual(task) => task,
+            Self::XTrans => Task::Raw,
+            Self::SharpUpscale => Task::Upscale,
+        }
+    }
+
+    /// The name of its default model.
+    pub fn family(self) -> &'static str {
+        if self == Self::SharpUpscale { "upscale-sharp" } else { self.task().name() }
+    }
+}
+
+impl From<Task> for Purpose {
+    fn from(task: Task) -> Self {
+        Self::Usual(task)
+    }
+}

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::engine::{Runner, Sink, Source};
 use crate::job::Summary;
 use crate::measure::SharedMeasures;
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::picture::{Depth, Encoding, Format, Layout, Picture, PictureError};
 
 pub enum Decoded {
@@ -102,27 +102,28 @@ impl Plan<'_> {
         let is_copy = !request.blend.changes_pixels() && request.job.most_growth() == 1.0;
         let depth = if is_copy { own } else { working_depth(encoding, own)? };
         let (mut result, summary) = restore_frame(picture, depth, measures, request, run)?;
-        result.set_mark(self.recipe.mark());
+        result.set_mark(self.recipe.mark(&summary));
         Ok((result, summary))
     }
 
-    /// `admit` is told the task and how many bytes of pixels are about to be allocated, and may wait.
+    /// `admit` is told the purpose and how many bytes of pixels are about to be allocated, and may wait.
     /// `run` is dropped before encoding, so that its device can close meanwhile.
     pub fn restore_file(
         &self,
         file: impl AsRef<[u8]>,
-        admit: &mut dyn FnMut(Task, usize),
+        admit: &mut dyn FnMut(Purpose, usize),
         mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
     ) -> Result<Encoded, Error> {
         let Recipe { request, file: options, .. } = self.recipe;
         let decoded = Decoded::of(file, options.max_pixels, &mut |header| {
             match header {
-                Header::Picture(format, layout) => {
-                    admit(request.job.task(), self.bytes_needed(format, layout)?)
-                }
+                Header::Picture(format, layout) => admit(
+                    request.job.likely_purpose(format == Format::Fits),
+                    self.bytes_needed(format, layout)?,
+                ),
                 // A developed pixel takes less than half of what one of the shot's does.
                 Header::Shot { task, bytes } => {
-                    admit(task, (bytes as f64 * (1.0 + request.job.most_growth()) / 2.0) as usize)
+                    admit(task.into(), (bytes as f64 * (1.0 + request.job.most_growth()) / 2.0) as usize)
                 }
             }
             Ok(())

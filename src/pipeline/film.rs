@@ -9,7 +9,7 @@ use super::file::{Plan, as_limit};
 use crate::engine::Runner;
 use crate::job::Summary;
 use crate::measure::{Measure, SharedMeasures};
-use crate::model::Task;
+use crate::model::Purpose;
 use crate::output::Output;
 use crate::picture::metadata::Lost;
 use crate::picture::{Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning};
@@ -56,19 +56,21 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
-    /// Reads the first frame, and measures the range. `admit` is told the task and the bytes of one frame's
+    /// Reads the first frame, and measures the range. `admit` is told the purpose and the bytes of one frame's
     /// pixels, before any are allocated.
     pub fn open(
         frames: Frames<'input>,
         plan: Plan<'a>,
-        admit: &mut dyn FnMut(Task, usize),
+        admit: &mut dyn FnMut(Purpose, usize),
         output: &'a mut Output<'files>,
     ) -> Result<Self, Error> {
         let Recipe { request, file: options, .. } = plan.recipe;
         let first = frames.take(0)?.ok_or(PictureError::NoFrames)?;
         let mut first = frames.decode(first, options.max_pixels, &mut |format, layout| {
             plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
-            plan.bytes_needed(format, layout).map_err(as_limit).map(|bytes| admit(request.job.task(), bytes))
+            plan.bytes_needed(format, layout).map_err(as_limit).map(|bytes| {
+                admit(request.job.likely_purpose(format == Format::Y4m || frames.count() > Some(1)), bytes)
+            })
         })?;
         first.linear = request.transfer.is_linear(first.linear);
         let measures = match frames.count() {

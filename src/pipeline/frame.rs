@@ -4,7 +4,7 @@ use crate::Error;
 use crate::engine::Runner;
 use crate::job::{Blend, Request, Summary, Work};
 use crate::measure::{Known, Measure, SharedMeasures};
-use crate::picture::{Crop, Depth, Geometry, Parts, Picture, Warning};
+use crate::picture::{Crop, Depth, Format, Geometry, Parts, Picture, Warning};
 
 /// The result is at `depth`, which is no less than the picture's, and has its metadata.
 pub fn restore_picture(
@@ -57,7 +57,12 @@ impl Way<'_, '_> {
         let blanks = picture.cover_blanks()?;
         let (repaired, offset) = (picture.replace_non_finite(), picture.take_offset());
         let measure = self.measures.of(&picture).filter(|_| offset.is_none());
-        let known = Known { linear: picture.linear, is_measurement: picture.is_measurement(), measure };
+        let known = Known {
+            linear: picture.linear,
+            is_measurement: picture.is_measurement(),
+            is_video: picture.format() == Format::Y4m,
+            measure,
+        };
         let mut result =
             tracing::info_span!("prepare").in_scope(|| picture.start_result(geometry, self.depth))?;
         let work = Work { input: picture.view(), known, geometry, result: result.view_mut() };

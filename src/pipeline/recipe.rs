@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 
 use super::FileOptions;
 use crate::Model;
-use crate::job::Request;
+use crate::job::{Request, Summary};
 use crate::output::mark;
 
 pub struct Recipe {
@@ -24,8 +24,13 @@ impl Recipe {
         Self { model: model.clone(), request, file: file.clone(), preserve, digest: OnceLock::new() }
     }
 
-    pub fn mark(&self) -> String {
-        mark::text(&self.statement())
+    /// Also names a look that the picture chose.
+    pub fn mark(&self, summary: &Summary) -> String {
+        let statement = self.statement();
+        match summary.look.filter(|_| !statement.contains(", look ")) {
+            Some(look) => mark::text(&format!("{statement}, look {}", look.name())),
+            None => mark::text(&statement),
+        }
     }
 
     /// It leaves d4r's version out, so that an upgrade redoes a folder only if it brings other weights.

@@ -8,13 +8,14 @@ use super::film::Film;
 use crate::Error;
 use crate::engine::{OnProgress, Sink, Source};
 use crate::job::Summary;
-use crate::model::Task;
+use crate::model::Purpose;
 use crate::output::Output;
 use crate::picture::{Input, Store};
 
 /// What a file is about to allocate.
 pub struct Need {
-    pub task: Task,
+    /// What its first network is likely to be for.
+    pub purpose: Purpose,
     /// For each frame in work.
     pub bytes: usize,
     /// No more can be in work at once.
@@ -36,7 +37,7 @@ pub fn restore(
     match input {
         Input::Picture(bytes) => {
             output.origin.content = Store::from(&*bytes).digest()?;
-            let mut admit = |task, bytes| _ = admit(Need { task, bytes, frames: 1 });
+            let mut admit = |purpose, bytes| _ = admit(Need { purpose, bytes, frames: 1 });
             let run = move |source: &dyn Source, sink: &mut dyn Sink| run(source, sink, progress);
             let Encoded { pieces, summary } = plan.restore_file(bytes, &mut admit, run)?;
             output.append(pieces)?;
@@ -45,7 +46,7 @@ pub fn restore(
         Input::Frames(frames) => {
             output.open()?;
             let (count, mut threads) = (frames.count().unwrap_or(usize::MAX), 1);
-            let mut admit = |task, bytes| threads = admit(Need { task, bytes, frames: count });
+            let mut admit = |purpose, bytes| threads = admit(Need { purpose, bytes, frames: count });
             let film = Film::open(frames, plan, &mut admit, output)?;
             let work = |progress: &mut OnProgress| {
                 film.work(&mut |source, sink| run(source, sink, &mut |share| progress(film.progress(share))))

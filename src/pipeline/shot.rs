@@ -19,7 +19,7 @@ impl Plan<'_> {
             (Format::Dng, None) => {
                 let (mut pieces, summary) = raw::to_dng(shot, &encoding, &first, run)?;
                 // As in any TIFF, no reader looks past the last byte that a tag points to.
-                pieces.push(self.recipe.mark().into());
+                pieces.push(self.recipe.mark(&summary).into());
                 return Ok(Encoded { pieces, summary });
             }
             (Format::Dng, Some(then)) => {
@@ -41,7 +41,7 @@ impl Plan<'_> {
             summary.warnings.splice(..0, warnings);
         }
         drop(run);
-        picture.set_mark(self.recipe.mark());
+        picture.set_mark(self.recipe.mark(&summary));
         Encoded::of(picture, &written, summary)
     }
 }

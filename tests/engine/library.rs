@@ -49,7 +49,7 @@ fn bad_arguments_are_errors() {
     let mut settings = Settings::default();
     assert!(message(&[0; 11], 2, 2, &settings).contains("2x2"));
     assert!(message(&[0; 3], usize::MAX, 2, &settings).contains("Rgb pixels"));
-    assert!(message(&[], 0, 5, &settings).contains("no pixels"));
+    assert!(message(&[], 0, 5, &settings).contains("is empty"));
     settings.strength = f32::NAN;
     assert!(message(&[0; 3], 1, 1, &settings).contains("strength"));
 }

@@ -164,6 +164,76 @@ mod in_a_browser {
 
     #[test]
     #[ignore = "needs Chromium"]
+    fn the_command_finds_its_model_runs_twice_and_names_the_look() {
+        let sandbox = Sandbox::new();
+        sandbox.copy("png/rgb8.png", "photos/a.png");
+        sandbox.copy("../../models/fast.safetensors", "models/mine.safetensors");
+        let mut browser = Browser::start(&sandbox);
+        let text = |browser: &mut Browser| browser.eval("$('code').textContent").as_str().unwrap().to_owned();
+        browser.compare(&sandbox, "photos/a.png --model models/mine.safetensors");
+        for strength in [1.0, 0.5] {
+            browser.slide("strength", strength);
+            sandbox
+                .shell(&format!("cd photos; {} --device cpu", text(&mut browser).replacen("d4r", "$D4R", 1)))
+                .ends(0, &[]);
+        }
+
+        browser.compare(&sandbox, "photos/a.png --model photo,best --scale 2");
+        let names = browser.eval("[$('#left'), ...$('#models').children].map((each) => each.textContent)");
+        assert_eq!(names, json!(["Plain enlargement", "photo, sharp", "photo, faithful"]));
+        browser.press("2");
+        assert_eq!(text(&mut browser), "d4r upscale a.png --scale 2 --look faithful");
+        browser.compare(&sandbox, "%raw/mosaic.dng");
+        assert_eq!(text(&mut browser), "d4r denoise mosaic.dng");
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn settings_outlast_a_reload_and_the_picture_has_the_room() {
+        let sandbox = Sandbox::new();
+        let mut browser = Browser::start(&sandbox);
+        browser.compare(&sandbox, "@png/rgb8.png --model fast,photo");
+        let slider = browser.eval("(({ x, y, width, height }) => [x + width / 2, y + height / 2])($('#luma').getBoundingClientRect())");
+        for kind in ["mousePressed", "mouseReleased"] {
+            let click =
+                json!({"type": kind, "x": slider[0], "y": slider[1], "button": "left", "clickCount": 1});
+            browser.call("Input.dispatchMouseEvent", click);
+        }
+        let state = "[$('#luma').value, $('#divider').ariaValueNow]";
+        let luma = browser.eval(state)[0].take();
+        browser.press("ArrowLeft");
+        assert!(luma != "1" && browser.eval(state) == json!([luma, "48"]));
+        for [width, height] in [[360, 640], [667, 375]] {
+            let phone = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": true});
+            browser.call("Emulation.setDeviceMetricsOverride", phone);
+            browser.open(&sandbox.path("page.html"));
+            assert_eq!(browser.eval(state), json!([luma, "48"]));
+            assert!(
+                browser.eval("$('main').clientHeight / innerHeight").as_f64() > Some(0.7),
+                "{width}x{height}"
+            );
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
+    fn the_screen_shows_a_profiles_colours_without_a_gpu() {
+        use base64::Engine;
+        let sandbox = Sandbox::new();
+        let mut browser = Browser::start(&sandbox);
+        browser.compare(&sandbox, "@jpeg/metadata_wide_gamut.jpg --model fast --strength 0");
+        let drawn = browser.result();
+        let clip = browser.eval("({ ...$('canvas').getBoundingClientRect().toJSON(), scale: 1 })");
+        let shot = browser.call("Page.captureScreenshot", json!({"clip": clip}));
+        sandbox.put(
+            "shot.png",
+            base64::engine::general_purpose::STANDARD.decode(shot["data"].as_str().unwrap()).unwrap(),
+        );
+        assert!(largest_difference(&drawn, &sandbox.pixels("shot.png")) <= 2.0);
+    }
+
+    #[test]
+    #[ignore = "needs Chromium"]
     fn keys_and_fingers_work_the_page_and_names_stay_text() {
         let (sandbox, name) =
             (Sandbox::new(), "-<img src=x onerror='injected=1'><!--<script>@@layers@@ $HOME\".png");

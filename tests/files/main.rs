@@ -14,6 +14,7 @@ mod geometry;
 mod interruptions;
 mod layers;
 mod levels;
+mod looks;
 #[path = "../support/mark.rs"]
 mod mark;
 mod measurements;

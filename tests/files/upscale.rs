@@ -11,7 +11,7 @@ use crate::sandbox::{D4R, FAST, Run, Sandbox, input};
 
 impl Sandbox {
     fn upscale(&self, line: &str) -> Run {
-        self.d4r(&format!("upscale {line} {FAST}"))
+        self.d4r(&format!("upscale {line} {FAST} --look faithful"))
     }
 
     /// The output is the second word of `line`.
@@ -128,7 +128,7 @@ fn folders_pipes_and_json_work_as_for_denoising() {
     assert!(lines.iter().all(|line| line["task"] == "upscale" && line["width"] == width), "{lines:?}");
     assert!(lines[0]["removed"].as_f64().unwrap() > 0.1);
     sandbox.upscale("in/00.png").ends(0, &["00.upscaled.png"]);
-    let mut command = sandbox.command(D4R, &format!("upscale - - {FAST}"));
+    let mut command = sandbox.command(D4R, &format!("upscale - - {FAST} --look faithful"));
     let piped = Run::of(command.stdin(std::fs::File::open(sandbox.path("in/00.png")).unwrap())).stdout;
     assert!(
         ["in/00.upscaled.png", "out/00.png"]

@@ -28,9 +28,12 @@ fn each_instruction_set_gives_the_golden_results() {
         for kernels in kernels::available() {
             let name = format!("{}, {choice:?}", kernels.name());
             NEXT_KERNELS.set(Some(kernels));
-            let mut denoiser =
-                Denoiser::open_for(&Model::built_in(model).unwrap(), crate::model::Task::Denoise, &options)
-                    .unwrap();
+            let mut denoiser = Denoiser::open_for(
+                &Model::built_in(model).unwrap(),
+                crate::model::Task::Denoise.into(),
+                &options,
+            )
+            .unwrap();
             assert!(NEXT_KERNELS.take().is_none(), "the kernels were not used");
             let (width, height) = (input.width() as usize, input.height() as usize);
             let clean = denoiser.denoise(&input, width, height, &Settings::default()).unwrap();

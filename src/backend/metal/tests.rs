@@ -38,7 +38,7 @@ fn every_model_plans_48_megapixels_for_an_8_gb_mac_with_little_halo() {
         let tiler = Tiler::new(Model::built_in(name).unwrap().shape());
         let work = tiler.work_with_halos([8000, 6000], SampleFormat::F32, &limits);
         println!("{name} does {work:.2} times the work");
-        assert!(work < if *name == "best" { 1.25 } else { 1.1 });
+        assert!(work < if model.shape().macs_per_pixel() > 150e3 { 1.25 } else { 1.1 });
     }
 }
 

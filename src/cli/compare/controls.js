@@ -12,6 +12,14 @@ const state = {
   ...facts.start, model: 0, stops: 0, uncropped: false, removed: false, peeking: false,
   zoom: 0, centre: facts.size.map((side) => side / 2), split: 50,
 };
+// Another page under the same name starts afresh. A browser may forbid storage.
+const storageKey = JSON.stringify(facts);
+const attempt = (act) => { try { return act(); } catch { return null; } };
+Object.assign(state, attempt(() => JSON.parse(sessionStorage[storageKey])), { peeking: false });
+// Without a GPU, Chromium shows a wide canvas's numbers as if they were sRGB's.
+const isWide = profile && matchMedia("(color-gamut: p3)").matches
+  && document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true });
+
 const room = () => [view.clientWidth, view.clientHeight].map((side) => side * devicePixelRatio);
 const fit = () => Math.min(...room().map((side, axis) => side / facts.size[axis]));
 const zoom = () => state.zoom || fit();
@@ -25,10 +33,9 @@ const quote = (word) => /^[\w.+=\/-]+$/.test(word) ? word
 
 function command() {
   const shares = ["strength", "luma", "chroma"].filter((name) => state[name] < 1);
-  const model = facts.models[state.model].name;
   return [
     ...facts.command,
-    ...model === "photo" ? [] : ["--model", model],
+    ...facts.models[state.model].words,
     ...shares.flatMap((name) => [`--${name}`, `${state[name]}`]),
     ...facts.crop && !state.uncropped ? ["--crop", facts.crop] : [],
   ].map(quote).join(" ");
@@ -52,7 +59,7 @@ async function draw() {
   const bitmap = await createImageBitmap(profile ? withProfile(pixels) : pixels);
 
   Object.assign(canvas, { width, height });
-  canvas.getContext("2d", { colorSpace: profile ? "display-p3" : "srgb" }).drawImage(bitmap, 0, 0);
+  canvas.getContext("2d", { colorSpace: isWide ? "display-p3" : "srgb" }).drawImage(bitmap, 0, 0);
   bitmap.close();
   const box = { left: origin[0] + left * step, top: origin[1] + top * step, width: width * step, height: height * step };
   for (const [name, length] of Object.entries(box)) canvas.style[name] = `${length / devicePixelRatio}px`;
@@ -82,6 +89,7 @@ function update(change) {
     const margin = Math.min(room()[axis] / zoom() || 0, facts.size[axis]) / 2;
     return clamp(at, margin, facts.size[axis] - margin);
   });
+  attempt(() => sessionStorage.setItem(storageKey, JSON.stringify(state)));
   view.classList.toggle("pannable", zoom() > fit());
   divider.style.left = `${state.split}%`;
   divider.ariaValueNow = Math.round(state.split);
@@ -154,6 +162,8 @@ onkeydown = (event) => {
 onkeyup = onblur = () => state.peeking && update({ peeking: false });
 
 for (const slider of sliders) slider.oninput = () => update({ [slider.id]: slider.valueAsNumber });
+// The arrows move only a slider that was reached by keyboard.
+for (const slider of sliders) slider.parentElement.onpointerup = () => setTimeout(() => slider.blur());
 for (const box of boxes) box.oninput = () => update({ [box.id]: box.checked });
 for (const button of zooms) button.onclick = () => update({ zoom: Number(button.dataset.zoom) });
 find("#removed").onclick = () => update({ removed: !state.removed });

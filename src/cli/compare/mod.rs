@@ -4,6 +4,7 @@ mod ends;
 mod layer;
 mod page;
 
+use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -12,13 +13,14 @@ use super::denoise::levels::levels_line;
 use super::denoise::shared::{TreatmentArgs, single_entry};
 use super::failure::{Failure, Outcome, with_flags};
 use super::progress::{Progress, say};
-use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, load_model};
+use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, load_model, warn_if_borrowing};
 use super::upscale::ScaleArgs;
-use crate::job::{Blend, Request};
+use crate::job::upscale::Upscale;
+use crate::job::{Blend, Job, Request};
 use crate::output::{Kind, mark};
 use crate::picture::{Format, PictureError, Store};
 use crate::pipeline::{Decoded, Header, result_size};
-use crate::{Denoiser, Error, Model};
+use crate::{Denoiser, Error, Look, Model};
 use ends::Ends;
 use page::Page;
 
@@ -72,7 +74,7 @@ pub fn run(args: &Args) -> Outcome {
         .path()
         .map(|output| args.overwrite.check(Kind::Page, entry.input.path().as_slice(), output))
         .transpose()?;
-    let request = args.treatment.request(args.scale.scale())?;
+    let request = args.treatment.request(args.scale.job().map(Job::Upscale))?;
     let models = load_models(&args.model)?;
     let file =
         entry.input.read_picture(args.treatment.max_pixels()).map_err(|cause| entry.input.error(cause))?;
@@ -124,12 +126,29 @@ fn fill_page(
     check_size(input.shown_size())?;
     models.iter().try_for_each(|model| model.check_task(first_task))?;
 
+    // Two tiers may lead to one model.
+    let mut distinct: Vec<&Model> = Vec::new();
+    let weights = |model: &Model| model.for_purpose(first_task.into()).map(|own| own.public_name());
+    for model in models {
+        warn_if_borrowing(model, first_task);
+        if distinct.iter().all(|other| weights(other).ok() != weights(model).ok()) {
+            distinct.push(model);
+        }
+    }
+    let pixels: usize = result_size(input.shown_size(), request, max_pixels)?.iter().product();
+    let has_room_for_both = pixels * (1 + 2 * distinct.len()) <= MOST_PIXELS;
     let full = request.with(Blend::FULL);
-    let (bar, mut page) = (Progress::new(args.quiet), None);
-    for (index, model) in models.iter().enumerate() {
-        let mut denoiser = Denoiser::open_for(model, first_task, &args.engine.options(args.device.device))?;
+    let mut waiting = distinct
+        .iter()
+        .map(|model| Ok((*model, full.for_model(model)?)))
+        .collect::<Result<VecDeque<_>, Error>>()?;
+    let (bar, mut page, mut done) = (Progress::new(args.quiet), None, 0);
+    while let Some((model, full)) = waiting.pop_front() {
+        let purpose =
+            if first_task == full.job.task() { full.job.likely_purpose(false) } else { first_task.into() };
+        let mut denoiser = Denoiser::open_for(model, purpose, &args.engine.options(args.device.device))?;
         let mut progress = |share| {
-            bar.set((index as f32 + share) / models.len() as f32);
+            bar.set((done as f32 + share) / (done + 1 + waiting.len()) as f32);
             ControlFlow::Continue(())
         };
         let ends = Ends::of(&mut input, &full, &mut denoiser.runner(&mut progress))?;
@@ -141,10 +160,16 @@ fn fill_page(
             Page::new(&args.input, !matches!(input, Decoded::Picture(_)), &ends, request)
         });
         page.add(model, &ends)?;
+        if let (Job::Upscale(upscale @ Upscale { look: None, .. }), true) = (full.job, has_room_for_both) {
+            let look =
+                Some(if ends.summary.look == Some(Look::Sharp) { Look::Faithful } else { Look::Sharp });
+            waiting.push_back((model, Request { job: Job::Upscale(Upscale { look, ..upscale }), ..full }));
+        }
         if !args.quiet {
             let label = if models.len() > 1 { format!("{}: ", model.name()) } else { String::new() };
             say(label + &levels_line(&ends.summary));
         }
+        done += 1;
     }
     Ok(page.expect("the parser gives a model").into_pieces())
 }

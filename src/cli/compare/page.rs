@@ -1,8 +1,8 @@
 //! The page: packed pictures, the facts that its scripts need, and the scripts.
 //!
-//! It may be shared, so it names neither folders nor anything in the metadata.
+//! It may be shared, so it names nothing in the metadata, and no folder but those on the way to a model file.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,17 +10,19 @@ use serde_json::{Value, json};
 
 use super::ends::Ends;
 use super::layer;
-use crate::Model;
 use crate::job::{Blend, Request};
 use crate::measure::{Curve, Tone};
 use crate::model::Task;
 use crate::picture::PictureError;
+use crate::{Look, Model};
 
 const PAGE: &str = include_str!("page.html");
 const SCRIPTS: &str = concat!(include_str!("pixels.js"), "\n", include_str!("controls.js"));
 
 pub struct Page {
     facts: Value,
+    /// The picture's, in which the page's command is to be run.
+    folder: PathBuf,
     models: Vec<Value>,
     layers: Vec<String>,
 }
@@ -43,7 +45,7 @@ impl Page {
             "steps": steps(ends),
             "development": ends.development,
             "bandRows": layer::BAND_ROWS,
-            "before": if request.job.task() == Task::Upscale { "Catmull-Rom" } else { "Before" },
+            "before": if request.job.task() == Task::Upscale { "Plain enlargement" } else { "Before" },
             "start": {
                 "strength": decimal(request.blend.strength),
                 "luma": decimal(request.blend.luma),
@@ -53,13 +55,20 @@ impl Page {
             "command": command(input, is_raw, request),
             "crop": request.crop.map(|crop| crop.to_string()),
         });
-        Self { facts, models: Vec::new(), layers: Vec::new() }
+        let folder = Path::new(".").join(input).parent().unwrap_or(input).into();
+        Self { facts, folder, models: Vec::new(), layers: Vec::new() }
     }
 
     pub fn add(&mut self, model: &Model, ends: &Ends) -> Result<(), PictureError> {
-        let (whole, name) = (model.name(), base_name(model.name().as_ref()));
-        let is_shadowed = name != whole && Model::built_in(&name).is_ok();
-        let name = if is_shadowed { format!("./{name}") } else { as_argument(name) };
+        let is_file = Model::built_in(model.name()).is_err();
+        let argument =
+            if is_file { way_to(model.name().as_ref(), &self.folder) } else { model.name().into() };
+        let look = ends.summary.look.map(Look::name);
+        let name = Vec::from_iter([base_name(model.name().as_ref())].into_iter().chain(look.map(Into::into)))
+            .join(", ");
+        let options =
+            [(argument != "photo").then_some(("--model", &*argument)), look.map(|look| ("--look", look))];
+        let words = Vec::from_iter(options.into_iter().flatten().flat_map(<[&str; 2]>::from));
         let mut places = Vec::new();
         // Models mostly have the same picture before.
         for picture in &ends.pictures {
@@ -69,7 +78,7 @@ impl Page {
                 self.layers.push(layer);
             }
         }
-        self.models.push(json!({ "name": name, "layers": places }));
+        self.models.push(json!({ "name": name, "words": words, "layers": places }));
         Ok(())
     }
 
@@ -103,6 +112,19 @@ fn base_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// A file's path from `folder`, which no built-in model's name can be taken for.
+fn way_to(file: &Path, folder: &Path) -> String {
+    let own_folder = Path::new(".").join(file).with_file_name(".");
+    let [to, from] = [&own_folder, folder].map(|path| path.canonicalize().unwrap_or(path.into()));
+    let shared = to.components().zip(from.components()).take_while(|(one, other)| one == other).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let way = PathBuf::from_iter(up.chain(to.components().skip(shared)))
+        .join(base_name(file))
+        .display()
+        .to_string();
+    if Model::built_in(&way).is_ok() { format!("./{way}") } else { as_argument(way) }
+}
+
 fn as_argument(name: String) -> String {
     if name.starts_with('-') { format!("./{name}") } else { name }
 }
@@ -116,11 +138,19 @@ fn decimal(value: f32) -> f64 {
 fn command(input: &Path, is_raw: bool, request: &Request) -> Vec<String> {
     let mut words = vec!["d4r".into(), request.job.task().name().into()];
     match input == Path::new("-") {
-        true => words.extend(["-".into(), "result.png".into()]),
+        true => words.extend([
+            "-".into(),
+            (if is_raw && request.on_raw_file().1.is_none() { "result.dng" } else { "result.png" }).into(),
+        ]),
         false => words.push(as_argument(base_name(input))),
     }
     let fixed = Request { blend: Blend::FULL, crop: None, ..*request }.options();
-    let options = fixed.into_iter().chain(is_raw.then(|| ("format", "png".into())));
+    // A DNG holds only what a RAW file's own network gives.
+    let is_developed = is_raw && request.on_raw_file().1.is_some();
+    let options = fixed
+        .into_iter()
+        .filter(|(name, _)| *name != "look")
+        .chain(is_developed.then(|| ("format", "png".into())));
     words.extend(options.flat_map(|(name, value)| [format!("--{name}"), value]));
     words
 }

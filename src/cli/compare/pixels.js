@@ -64,7 +64,7 @@ const tabulate = (of) => Float32Array.from({ length: 2 * MIDDLE }, (_, at) => of
 const index = (sample) => Math.min(Math.max(sample + MIDDLE + 0.5, 0), 2 * MIDDLE - 1) | 0;
 
 // A painter has `read`, from a sample to the value in which the mix is linear, and `paint`, from three
-// such values to the screen's levels. This one undoes the curve of src/denoise/curve.rs.
+// such values to the screen's levels. This one undoes the curve of src/measure/curve.rs.
 function plainPainter({ stops, stretched }) {
   const { black, gain, white } = facts.curve;
   const light = (value, channel) => stretched ? toLinear(value)
@@ -79,7 +79,7 @@ function plainPainter({ stops, stretched }) {
   return { read: (sample) => sample, paint };
 }
 
-// A RAW file is mixed in the camera's light, and then developed as in src/raw/develop.rs.
+// A RAW file is mixed in the camera's light, and then developed as in src/job/raw/develop.rs.
 function rawPainter({ stops }) {
   const { ceiling, toWide, white, tone: [toe, shoulder, knee], toSrgb } = facts.development;
   const lights = tabulate((sample) => fromLogarithm(sample / facts.steps));

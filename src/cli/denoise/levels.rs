@@ -15,9 +15,10 @@ pub fn to_digits(level: f32, digits: usize) -> f64 {
 pub fn levels_line(summary: &Summary) -> String {
     let ([noise, removed], [width, height]) =
         ([summary.noise, summary.removed].map(|level| to_digits(level, 2)), summary.size);
+    let look = summary.look.map_or(String::new(), |look| format!(", {} look", look.name()));
     let levels = match summary.task {
         Task::Denoise | Task::Raw => format!("noise {noise}, removed {removed} (of 255)"),
-        _ => format!("{width}x{height}; noise {noise}, changed {removed} (of 255)"),
+        _ => format!("{width}x{height}{look}; noise {noise}, changed {removed} (of 255)"),
     };
     match summary.stronger_sigma {
         Some(sigma) => {

@@ -16,11 +16,12 @@ use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg, OverwriteArg};
 use super::signals::clean_up_on_stop;
 use crate::batch::{self, Shard};
+use crate::job::Job;
 use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
 use crate::pipeline::Recipe;
-use crate::{Device, FileOptions, Scale};
+use crate::{Device, FileOptions};
 use paths::Paths;
 use report::Report;
 use shared::TreatmentArgs;
@@ -127,8 +128,8 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(names).try_map(|name| Format::of_extension(&name).ok_or("not a format"))
 }
 
-pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
-    let request = args.treatment.request(upscale)?;
+pub fn run(args: &Args, job: Option<Job>) -> Outcome {
+    let request = args.treatment.request(job)?;
     let task = request.job.task();
     if args.output.is_none() {
         mistakes::check_last_path(&args.paths, task)?;
@@ -139,15 +140,14 @@ pub fn run(args: &Args, upscale: Option<Scale>) -> Outcome {
     let EncodingArgs { format, depth, quality, strip, preserve, overwrite: OverwriteArg { overwrite } } =
         args.encoding;
     if let Some(format) = format.or(paths.named_file().and_then(Format::of_path)) {
-        Encoding { bits: depth, ..Encoding::new(format) }
-            .depth(Depth::U8)
-            .map_err(crate::cli::failure::usage)?;
+        Encoding { bits: depth, ..Encoding::new(format) }.depth(Depth::U8).map_err(super::failure::usage)?;
     }
     let model = args.model.load_any()?;
     // Only the files tell whether a RAW model fits.
     if (model.task(), task) != (Task::Raw, Task::Denoise) {
         model.check_task(task)?;
     }
+    let request = request.for_model(&model).map_err(super::failure::usage)?;
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
     let listing = paths.list(args, &file, task.participle())?;
     let recipe = Recipe::new(&model, request, &file, preserve);

@@ -1,5 +1,6 @@
 //! What `d4r denoise` prints while it works, and at the end.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::time::Instant;
 
@@ -11,12 +12,13 @@ use super::paths::Paths;
 use crate::batch::{Done, Ending, Entry, Event, Listing, Place, write_standard_output};
 use crate::cli::failure::{Failure, Outcome, kept, with_flags};
 use crate::cli::progress::{Progress, above_bars, say};
+use crate::cli::shared_args::warn_if_borrowing;
 use crate::job::Request;
 use crate::model::Task;
 use crate::output::Kept;
 use crate::picture::{FileError, has_raw_extension};
 use crate::pipeline::Recipe;
-use crate::{Error, Model};
+use crate::{Error, Look, Model};
 
 /// One line of `--json`.
 #[derive(Default, Serialize)]
@@ -25,6 +27,9 @@ struct Line {
     output: String,
     status: &'static str,
     task: &'static str,
+    /// Only for an upscale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    look: Option<&'static str>,
     width: Option<usize>,
     height: Option<usize>,
     /// Only for a stack or a video.
@@ -56,6 +61,7 @@ pub struct Report<'a> {
     up_to_date: usize,
     kept: usize,
     nearly_unchanged: usize,
+    looks: BTreeSet<&'static str>,
     pixels: usize,
     failures: Vec<FileError>,
     print_error: Option<std::io::Error>,
@@ -79,6 +85,7 @@ impl<'a> Report<'a> {
             up_to_date: 0,
             kept: 0,
             nearly_unchanged: 0,
+            looks: BTreeSet::new(),
             pixels: 0,
             failures: Vec::new(),
             print_error: None,
@@ -120,22 +127,11 @@ impl<'a> Report<'a> {
         self.print(entry, Line { status: "skipped", warnings: vec![warning], ..Line::default() });
     }
 
-    fn name_a_borrowed_model(&mut self, task: Task) {
-        if let Some((tier, other)) =
-            self.model.and_then(|model| Some((model.name(), model.stand_in_for(task)?)))
-        {
-            tracing::warn!(
-                "--model {tier} has no {} model of its own: using `{other}`, the default",
-                task.name()
-            );
-            self.model = None;
-        }
-    }
-
     fn succeed(&mut self, entry: &Entry, Done { mut summary, device, time }: Done) {
         let [width, height] = summary.size;
         self.done += 1;
-        self.name_a_borrowed_model(summary.task);
+        self.model.take_if(|model| warn_if_borrowing(model, summary.task));
+        self.looks.extend(summary.look.map(Look::name));
         self.pixels += width * height * summary.frames;
         for warning in &mut summary.warnings {
             *warning = with_flags(warning);
@@ -148,6 +144,7 @@ impl<'a> Report<'a> {
         let line = Line {
             status: "done",
             task: summary.task.name(),
+            look: summary.look.map(Look::name),
             width: Some(width),
             height: Some(height),
             frames: Some(summary.frames).filter(|frames| *frames > 1),
@@ -226,7 +223,8 @@ impl<'a> Report<'a> {
         if self.done > 0 {
             let rate = to_digits((self.pixels as f64 / 1e6 / seconds) as f32, 3);
             let (verb, pictures) = (self.request.job.task().participle(), count(self.done, "picture"));
-            say(format_args!("{verb} {pictures} in {seconds:.1} s ({rate} MP/s)"));
+            let looks = Vec::from_iter(self.looks.iter().map(|look| format!(", {look} look"))).concat();
+            say(format_args!("{verb} {pictures} in {seconds:.1} s ({rate} MP/s){looks}"));
         }
         if self.nearly_unchanged > 0 {
             let pictures = count(self.nearly_unchanged, "picture");

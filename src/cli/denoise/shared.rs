@@ -7,9 +7,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::batch::{Entry, Place};
 use crate::cli::failure::{Failure, usage};
 use crate::cli::shared_args::{RangeArg, parse_sigma};
-use crate::job::Request;
+use crate::job::denoise::Denoise;
+use crate::job::{Blend, Job, Request};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
-use crate::{Scale, Settings, Transfer};
+use crate::{SettingError, Transfer};
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Treatment")]
@@ -40,11 +41,14 @@ pub struct TreatmentArgs {
 }
 
 impl TreatmentArgs {
-    pub fn request(&self, upscale: Option<Scale>) -> Result<Request, Failure> {
+    /// Without another `job`, it denoises.
+    pub fn request(&self, job: Option<Job>) -> Result<Request, Failure> {
         let Self { strength, luma, chroma, sigma, crop, transfer, .. } = *self;
-        let settings =
-            Settings { sigma, strength, luma, chroma, crop, transfer, range: self.range.range, upscale };
-        Request::of(&settings).map_err(usage)
+        if job.is_some() && sigma.is_some() {
+            return Err(usage(SettingError::SigmaInUpscale));
+        }
+        let (job, blend) = (job.unwrap_or(Job::Denoise(Denoise { sigma })), Blend { strength, luma, chroma });
+        Ok(Request { job, blend, crop, range: self.range.range, transfer })
     }
 
     pub fn max_pixels(&self) -> u64 {

@@ -5,7 +5,7 @@ use crate::backend::{Rect, SampleFormat, staging};
 use crate::engine::Source;
 use crate::job::tile_rows;
 use crate::measure::{Curve, show_row};
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::picture::{Alpha, Depth, Layout, Raster, View};
 
 pub struct NoisySource<'a> {
@@ -18,8 +18,8 @@ pub struct NoisySource<'a> {
 }
 
 impl Source for NoisySource<'_> {
-    fn task(&self) -> Task {
-        Task::Denoise
+    fn purpose(&self) -> Purpose {
+        Task::Denoise.into()
     }
 
     fn size(&self) -> [usize; 2] {

@@ -13,7 +13,7 @@ use crate::backend::{Rect, SampleFormat};
 use crate::engine::UNMIXED;
 use crate::engine::{Runner, Sink, Source, test_picture};
 use crate::job::tile_rows;
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::picture::{Crop, Depth, Layout, Raster, View};
 
 const KNEE: f32 = 0.03;
@@ -91,12 +91,8 @@ impl MosaicSource<'_> {
 }
 
 impl Source for MosaicSource<'_> {
-    fn task(&self) -> Task {
-        Task::Raw
-    }
-
-    fn is_x_trans(&self) -> bool {
-        self.pattern.is_x_trans
+    fn purpose(&self) -> Purpose {
+        if self.pattern.is_x_trans { Purpose::XTrans } else { Task::Raw.into() }
     }
 
     fn size(&self) -> [usize; 2] {

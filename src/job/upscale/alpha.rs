@@ -10,6 +10,7 @@ use crate::backend::{Rect, SampleFormat};
 use crate::engine::{Runner, Sink};
 use crate::job::Blend;
 use crate::job::tile_rows;
+use crate::model::Task;
 use crate::picture::resample::{Axis, Recent, Resampler, catmull_rom};
 use crate::picture::{Crop, View};
 
@@ -29,7 +30,8 @@ pub fn enlarge(
         let row = opacities(small.part(Crop { origin: [x, y], size: [rgb.len(), 1] }), 0);
         rgb.iter_mut().zip(row).for_each(|(grey, opacity)| *grey = [opacity.clamp(0.0, 1.0); 3]);
     };
-    let source = EnlargedSource { load: &load, axes, mix: Blend::FULL.mix(true) };
+    let source =
+        EnlargedSource { load: &load, axes, purpose: Task::Upscale.into(), mix: Blend::FULL.mix(true) };
     let strength = blend.strength * blend.luma;
     let mut sink = AlphaSink { small, source: &source, strength, target };
     // Screenshots and the like have alpha that is the same everywhere.

@@ -3,21 +3,31 @@
 mod alpha;
 mod fill;
 mod sink;
+mod smooth;
 mod source;
 
 use super::{Blend, Request, Restorer, Summary, Work};
 use crate::engine::Runner;
 use crate::measure::{Curve, is_neutral, levels, show_row};
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::picture::resample::Axis;
-use crate::picture::{Alpha, Crop, Geometry, Raster, View, ViewMut};
-use crate::{Error, Scale};
+use crate::picture::{Alpha, Crop, Depth, Geometry, Raster, View, ViewMut};
+use crate::{Error, Look, Scale};
 use sink::{ColourSink, Target};
 use source::EnlargedSource;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Upscale {
     pub scale: Scale,
+    /// Without it, each picture gets the one that suits it.
+    pub look: Option<Look>,
+}
+
+impl Upscale {
+    /// Detail that is made up would falsify a measurement, and flicker in a video.
+    fn look(&self, is_exact: bool) -> Look {
+        self.look.unwrap_or(if is_exact { Look::Faithful } else { Look::Sharp })
+    }
 }
 
 impl Restorer for Upscale {
@@ -25,12 +35,17 @@ impl Restorer for Upscale {
         Task::Upscale
     }
 
+    fn likely_purpose(&self, is_exact: bool) -> Purpose {
+        if self.look(is_exact) == Look::Sharp { Purpose::SharpUpscale } else { Task::Upscale.into() }
+    }
+
     fn options(&self) -> Vec<(&'static str, String)> {
         let side = |side: usize| if side == usize::MAX { String::new() } else { side.to_string() };
-        vec![match self.scale {
+        let scale = match self.scale {
             Scale::By(factor) => ("scale", factor.to_string()),
             Scale::ToFit(size) => ("size", size.map(side).join("x")),
-        }]
+        };
+        [scale].into_iter().chain(self.look.map(|look| ("look", look.name().into()))).collect()
     }
 
     fn size(&self, own: [usize; 2], steps: [usize; 2]) -> Result<[usize; 2], Error> {
@@ -53,9 +68,15 @@ impl Restorer for Upscale {
         let axes = [0, 1].map(|axis| Axis { small: from[axis], large: whole[axis] });
         let measure =
             known.measure(small.with_hidden_covered()?.as_ref().map_or(small, Raster::view), request.range);
+        let (curve, blend) = (&measure.fit.curve, request.blend);
+        let is_exact = known.is_measurement || known.is_video || curve.gain != 1.0;
+        let is_deep = small.layout.depth != Depth::U8 && !known.is_video;
+        let shares =
+            (is_deep && blend.changes_pixels()).then(|| smooth::shares(small, curve)).transpose()?.flatten();
+        let way = Way { axes, curve, blend, purpose: self.likely_purpose(is_exact), shares };
         let mut change = 0.0;
         let mut fill = |area, pixels: ViewMut| {
-            change = enlarge(small, axes, &measure.fit.curve, Target { area, pixels }, request.blend, run)?;
+            change = way.enlarge(small, Target { area, pixels }, run)?;
             Ok(())
         };
         if measure.is_measurement && request.blend.changes_pixels() {
@@ -63,51 +84,60 @@ impl Restorer for Upscale {
         } else {
             fill(area, large)?;
         }
-        Ok(Summary::new(Task::Upscale, area.size, measure, change))
+        Ok(Summary {
+            look: Some(self.look(is_exact)),
+            ..Summary::new(Task::Upscale, area.size, measure, change)
+        })
     }
 }
 
-/// Gives the RMS of the network's change.
-fn enlarge(
-    small: View,
+struct Way<'a> {
     axes: [Axis; 2],
-    curve: &Curve,
-    Target { area, pixels: mut large }: Target,
+    curve: &'a Curve,
     blend: Blend,
-    run: &mut Runner,
-) -> Result<f32, Error> {
-    let filled = small.layout.has_alpha().then(|| fill::filled_colours(small)).transpose()?;
-    if filled.is_some() {
-        alpha::enlarge(small, axes, Target { area, pixels: large.view_mut() }, blend, run)?;
-    }
-    let colours = filled.as_ref().map_or(small, Raster::view);
-    let part = |x, y, rgb: &[[f32; 3]]| Crop { origin: [x, y], size: [rgb.len(), 1] };
-    let load = |y, x, rgb: &mut [[f32; 3]]| show_row(colours.part(part(x, y, rgb)), 0, curve, rgb);
-    let load_unseen = |y, x, rgb: &mut [[f32; 3]]| {
-        load(y, x, rgb);
-        let own = if small.layout.alpha == Alpha::Premultiplied { &small } else { &colours };
-        keep_unseen(own.part(part(x, y, rgb)), curve, rgb);
-    };
-    let may_hold_unseen = small.layout.depth.is_float() || !curve.is_identity();
+    purpose: Purpose,
+    shares: Option<Raster>,
+}
 
-    let source = EnlargedSource { load: &load, axes, mix: blend.mix(is_neutral(colours)) };
-    let mut sink = ColourSink {
-        source: &source,
-        curve,
-        unseen: may_hold_unseen.then_some(&load_unseen),
-        target: Target { area, pixels: large.view_mut() },
-        changes: (0.0, 0),
-    };
-    if blend.changes_pixels() {
-        run(&source, &mut sink)?;
-    } else {
-        source.pour_into(&mut sink);
+impl Way<'_> {
+    /// Gives the RMS of the network's change.
+    fn enlarge(&self, small: View, target: Target, run: &mut Runner) -> Result<f32, Error> {
+        let Self { axes, curve, blend, purpose, .. } = *self;
+        let Target { area, pixels: mut large } = target;
+        let filled = small.layout.has_alpha().then(|| fill::filled_colours(small)).transpose()?;
+        if filled.is_some() {
+            alpha::enlarge(small, axes, Target { area, pixels: large.view_mut() }, blend, run)?;
+        }
+        let colours = filled.as_ref().map_or(small, Raster::view);
+        let part = |x, y, rgb: &[[f32; 3]]| Crop { origin: [x, y], size: [rgb.len(), 1] };
+        let load = |y, x, rgb: &mut [[f32; 3]]| show_row(colours.part(part(x, y, rgb)), 0, curve, rgb);
+        let load_unseen = |y, x, rgb: &mut [[f32; 3]]| {
+            load(y, x, rgb);
+            let own = if small.layout.alpha == Alpha::Premultiplied { &small } else { &colours };
+            keep_unseen(own.part(part(x, y, rgb)), curve, rgb);
+        };
+        let may_hold_unseen = small.layout.depth.is_float() || !curve.is_identity();
+
+        let source = EnlargedSource { load: &load, axes, purpose, mix: blend.mix(is_neutral(colours)) };
+        let mut sink = ColourSink {
+            source: &source,
+            curve,
+            unseen: may_hold_unseen.then_some(&load_unseen),
+            target: Target { area, pixels: large.view_mut() },
+            shares: self.shares.as_ref().map(Raster::view),
+            changes: (0.0, 0),
+        };
+        if blend.changes_pixels() {
+            run(&source, &mut sink)?;
+        } else {
+            source.pour_into(&mut sink);
+        }
+        let change = sink.change();
+        if small.layout.alpha == Alpha::Straight {
+            alpha::keep_hidden_colour(small, axes, Target { area, pixels: large });
+        }
+        Ok(change)
     }
-    let change = sink.change();
-    if small.layout.alpha == Alpha::Straight {
-        alpha::keep_hidden_colour(small, axes, Target { area, pixels: large });
-    }
-    Ok(change)
 }
 
 /// Replaces what the network is shown of a row with the rest: what the curve clips, such as a star, and

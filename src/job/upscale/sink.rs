@@ -10,7 +10,7 @@ use crate::engine::Sink;
 use crate::job::tile_rows;
 use crate::measure::Curve;
 use crate::picture::resample::{Load, Recent, Resampler, tent};
-use crate::picture::{Alpha, Crop, Layout, ViewMut};
+use crate::picture::{Alpha, Crop, Layout, View, ViewMut};
 
 /// The change is measured on about this many rows.
 const MEASURED_ROWS: usize = 16;
@@ -43,6 +43,8 @@ pub struct ColourSink<'a> {
     pub curve: &'a Curve,
     /// What the small picture holds beyond what the network is shown, if it may hold any.
     pub unseen: Option<&'a Load<'a>>,
+    /// For each small pixel, how much of the network's change is applied, unless that is all.
+    pub shares: Option<View<'a>>,
     /// With alpha already in place.
     pub target: Target<'a>,
     /// The sum of the squares of the measured changes, and their number.
@@ -77,13 +79,29 @@ impl Sink for ColourSink<'_> {
         self.measure(area, rgb);
         let (source, curve, columns) = (self.source, self.curve, area.x..area.x + area.width);
         // Catmull-Rom would draw a dark ring around a star.
-        let unseen = self.unseen.map(|load| Resampler::new(load, tent, self.source.axes, columns));
+        let unseen = self.unseen.map(|load| Resampler::new(load, tent, self.source.axes, columns.clone()));
+        let shares = self.shares;
+        let load_shares = |y: usize, x: usize, rgb: &mut [[f32; 3]]| {
+            let row = shares.iter().flat_map(|shares| &shares.row(y)[x..]);
+            rgb.iter_mut().zip(row).for_each(|(rgb, share)| *rgb = [f32::from(*share) / 255.0; 3]);
+        };
+        let fading = shares.map(|_| {
+            [source.resampler(columns.clone()), Resampler::new(&load_shares, tent, source.axes, columns)]
+        });
         let tile = self.target.tile(area);
         let layout = tile.layout;
         let is_plain = layout.channels() == 3 && curve.is_identity() && unseen.is_none();
-        let scratch = || (Recent::default(), vec![0.0; 3 * area.width]);
-        tile_rows::for_each_with(tile, scratch, |(recent, extra), row, pixels| {
-            let result = result_row(area, rgb, row);
+        let scratch = || [(); 3].map(|()| (Recent::default(), vec![0.0; 3 * area.width]));
+        tile_rows::for_each_with(tile, scratch, |[(recent, extra), plain, share], row, pixels| {
+            let mut result = result_row(area, rgb, row);
+            if let Some([of_plain, of_shares]) = &fading {
+                of_plain.row(area.y + row, &mut plain.0, &mut plain.1);
+                of_shares.row(area.y + row, &mut share.0, &mut share.1);
+                for ((plain, share), result) in plain.1.iter_mut().zip(&share.1).zip(result) {
+                    *plain += share * (result - *plain);
+                }
+                result = &plain.1;
+            }
             if is_plain {
                 return layout.depth.store(result, pixels);
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::{Sink, Source};
 use crate::job::tile_rows;
-use crate::model::Task;
+use crate::model::Purpose;
 use crate::picture::resample::{Axis, Load, Recent, Resampler, catmull_rom};
 use crate::picture::{Alpha, Depth, Layout, Raster};
 
@@ -16,6 +16,7 @@ pub struct EnlargedSource<'a> {
     /// The small picture as the network should see it.
     pub load: &'a Load<'a>,
     pub axes: [Axis; 2],
+    pub purpose: Purpose,
     pub mix: [[f32; 3]; 3],
 }
 
@@ -38,8 +39,8 @@ impl EnlargedSource<'_> {
 }
 
 impl Source for EnlargedSource<'_> {
-    fn task(&self) -> Task {
-        Task::Upscale
+    fn purpose(&self) -> Purpose {
+        self.purpose
     }
 
     fn size(&self) -> [usize; 2] {

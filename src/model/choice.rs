@@ -1,0 +1,136 @@
+//! The built-in models, and which model serves which purpose.
+
+use super::{Model, Purpose, Task};
+use crate::{Error, Look};
+
+/// The denoising models are named for their tiers. The others are named `FAMILY-TIER`, and plain `FAMILY`
+/// serves each tier that has none of its own.
+pub static BUILT_IN: &[(&str, &[u8])] = &[
+    ("photo", include_bytes!("../../models/photo.safetensors")),
+    ("fast", include_bytes!("../../models/fast.safetensors")),
+    ("best", include_bytes!("../../models/best.safetensors")),
+    #[cfg(feature = "raw")]
+    ("raw", include_bytes!("../../models/raw.safetensors")),
+    #[cfg(feature = "raw")]
+    ("raw-fast", include_bytes!("../../models/raw-fast.safetensors")),
+    ("upscale", include_bytes!("../../models/upscale.safetensors")),
+    ("upscale-fast", include_bytes!("../../models/upscale-fast.safetensors")),
+    ("upscale-sharp", include_bytes!("../../models/upscale-sharp.safetensors")),
+    ("upscale-sharp-fast", include_bytes!("../../models/upscale-sharp-fast.safetensors")),
+];
+
+impl Model {
+    /// The model that serves `purpose` for whoever chose this one.
+    pub(crate) fn for_purpose(&self, purpose: Purpose) -> Result<Self, Error> {
+        self.check_task(purpose.task())?;
+        let suits = |model: &Self| {
+            purpose != Purpose::XTrans || model.notes().get("sensors").is_none_or(|it| it != "bayer")
+        };
+        if self.task() != purpose.task() {
+            let own = Self::built_in(&format!("{}-{}", purpose.family(), self.name()));
+            own.ok().filter(suits).map_or_else(|| Self::built_in(purpose.family()), Ok)
+        } else if self.0.is_built_in && self.look() == Some(Look::Sharp) && purpose != Purpose::SharpUpscale {
+            // Alpha is always enlarged faithfully.
+            Self::built_in(&self.name().replace("-sharp", ""))
+        } else if suits(self) {
+            Ok(self.clone())
+        } else {
+            let cause = "it is for Bayer sensors only, and this one is X-Trans: use the model raw".into();
+            Err(Error::Model { name: self.name().to_owned(), cause })
+        }
+    }
+
+    /// An upscaling model has one look. A tier has both.
+    pub(crate) fn look(&self) -> Option<Look> {
+        let is_sharp = self.notes().get("look").is_some_and(|look| look == "sharp")
+            || self.0.is_built_in && self.name().starts_with(Purpose::SharpUpscale.family());
+        (self.task() == Task::Upscale).then_some(if is_sharp { Look::Sharp } else { Look::Faithful })
+    }
+
+    pub(crate) fn own_purpose(&self) -> Purpose {
+        if self.look() == Some(Look::Sharp) { Purpose::SharpUpscale } else { self.task().into() }
+    }
+
+    /// The weights that a job of this task may use. A RAW file takes a model of its own first.
+    pub(crate) fn files_for(&self, task: Task) -> impl Iterator<Item = &[u8]> {
+        let is_used = move |name: &str| {
+            let is_of_task = [task, Task::Raw].iter().any(|task| name.starts_with(task.name()));
+            is_of_task && (self.name() == "fast" || !name.ends_with("-fast"))
+        };
+        let others = BUILT_IN.iter().filter(move |(name, _)| self.is_tier() && is_used(name));
+        others.map(|(_, file)| *file).chain([self.file_bytes()])
+    }
+
+    /// Whether this is a tier that takes the default model for `task`, for lack of its own.
+    pub(crate) fn borrows_for(&self, task: Task) -> bool {
+        let own = format!("{}-{}", task.name(), self.name());
+        self.is_tier()
+            && task != Task::Denoise
+            && self.name() != "photo"
+            && BUILT_IN.iter().all(|(name, _)| *name != own)
+    }
+
+    /// A path could tell others about the user's disk, so a file is named by its checksum.
+    pub(crate) fn public_name(&self) -> String {
+        if self.0.is_built_in {
+            self.name().into()
+        } else {
+            format!("CRC-32 {:08x}", crc32fast::hash(self.file_bytes()))
+        }
+    }
+
+    fn is_tier(&self) -> bool {
+        self.0.is_built_in && self.task() == Task::Denoise
+    }
+
+    /// Whether [`for_purpose`](Self::for_purpose) has a model to give.
+    pub(crate) fn check_task(&self, wanted: Task) -> Result<(), Error> {
+        if self.is_tier() || self.task() == wanted {
+            return Ok(());
+        }
+        let cause =
+            format!("its task is `{}`, and this needs a `{}` model", self.task().name(), wanted.name());
+        Err(Error::Model { name: self.name().to_owned(), cause })
+    }
+}
+
+pub fn built_in_names() -> String {
+    BUILT_IN.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tier_serves_every_task_and_any_other_model_its_own() {
+        for task in [Task::Raw, Task::Upscale] {
+            let chosen = |tier| Model::built_in(tier).unwrap().for_purpose(task.into()).unwrap();
+            assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
+            assert_eq!(chosen("best").name(), task.name());
+            assert!(chosen("photo").for_purpose(Task::Denoise.into()).is_err());
+            let namesake = Model::from_bytes("photo", BUILT_IN[0].1).unwrap();
+            assert!(namesake.for_purpose(task.into()).is_err());
+        }
+    }
+
+    #[test]
+    fn each_purpose_has_a_fast_model_of_its_own() {
+        for purpose in [Task::Raw.into(), Task::Upscale.into(), Purpose::SharpUpscale] {
+            let [usual, fast] =
+                ["photo", "fast"].map(|tier| Model::built_in(tier).unwrap().for_purpose(purpose).unwrap());
+            assert_eq!(
+                [usual.name(), fast.name()],
+                [purpose.family(), &format!("{}-fast", purpose.family())]
+            );
+            assert_eq!([usual.task(), fast.task()], [purpose.task(); 2]);
+        }
+    }
+
+    #[test]
+    fn a_model_for_bayer_sensors_gets_no_x_trans_mosaic() {
+        let for_x_trans = |name| Model::built_in(name).unwrap().for_purpose(Purpose::XTrans);
+        assert_eq!(for_x_trans("fast").unwrap().name(), "raw");
+        assert!(for_x_trans("raw-fast").unwrap_err().to_string().contains("Bayer sensors only"));
+    }
+}
