@@ -63,4 +63,4 @@ pub use model::Model;
 pub use output::Kept;
 pub use picture::{Crop, Format, PictureError, Scale};
 pub use pipeline::FileOptions;
-pub use settings::{Look, Range, Settings, Transfer};
+pub use settings::{Look, Range, Settings, Transfer, WhiteBalance};

@@ -1,5 +1,8 @@
 //! What a caller chooses for a picture.
 
+use std::fmt;
+use std::str::FromStr;
+
 use crate::{Crop, Scale};
 
 /// Which samples are black and white to the network. [`Settings`] has an example.
@@ -56,6 +59,44 @@ impl Look {
     }
 }
 
+/// The light under which a RAW file was shot. Parses from and prints as kelvins, `3200`, or gains, `2.1,1,1.5`.
+///
+/// ```
+/// let mut settings = d4r::Settings::default();
+/// settings.white_balance = Some(d4r::WhiteBalance::Kelvins(3200.0));
+/// assert_eq!("3200K".parse().ok(), settings.white_balance);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum WhiteBalance {
+    /// Its colour temperature, from 2,000 to 25,000.
+    Kelvins(f32),
+    /// What the camera's red, green and blue are multiplied by, each from 0.05 to 20.
+    Gains([f32; 3]),
+}
+
+impl FromStr for WhiteBalance {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.trim_end_matches(['K', 'k']).split(',').map(|number| number.trim().parse().ok());
+        match numbers.collect::<Option<Vec<f32>>>().as_deref() {
+            Some(&[kelvins]) => Ok(Self::Kelvins(kelvins)),
+            Some(&[red, green, blue]) => Ok(Self::Gains([red, green, blue])),
+            _ => Err("expected kelvins, such as 3200, or gains for red, green and blue, such as 2.1,1,1.5"),
+        }
+    }
+}
+
+impl fmt::Display for WhiteBalance {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Kelvins(kelvins) => write!(out, "{kelvins}"),
+            Self::Gains([red, green, blue]) => write!(out, "{red},{green},{blue}"),
+        }
+    }
+}
+
 /// How one picture is denoised. Start from the default and set fields.
 ///
 /// ```
@@ -92,6 +133,10 @@ pub struct Settings {
     /// Of an upscale. Without it, photos and drawings get [`Look::Sharp`]; video, stacks, FITS, GeoTIFF and
     /// pictures whose range is fitted get [`Look::Faithful`].
     pub look: Option<Look>,
+    /// For a RAW file: stops to add, from -5 to 5. A DNG gets them in its baseline exposure.
+    pub exposure: f32,
+    /// For a RAW file, in place of the camera's.
+    pub white_balance: Option<WhiteBalance>,
 }
 
 impl Default for Settings {
@@ -106,6 +151,8 @@ impl Default for Settings {
             transfer: Transfer::Auto,
             upscale: None,
             look: None,
+            exposure: 0.0,
+            white_balance: None,
         }
     }
 }

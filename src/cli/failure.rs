@@ -28,7 +28,18 @@ pub fn kept(output: &Path, reason: Kept) -> String {
 
 /// The library's messages name its settings in backticks. Here they are flags.
 pub fn with_flags(message: &str) -> String {
-    let settings = ["crop", "depth", "format", "look", "max_pixels", "quality", "sigma", "strength"];
+    let settings = [
+        "crop",
+        "depth",
+        "exposure",
+        "format",
+        "look",
+        "max_pixels",
+        "quality",
+        "sigma",
+        "strength",
+        "white_balance",
+    ];
     let as_flag = |text: String, name: &&str| {
         text.replace(&format!("`{name}`"), &format!("--{}", name.replace('_', "-")))
     };

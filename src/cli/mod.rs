@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand, and all printing.
 
 mod bench;
+#[cfg(feature = "raw")]
+mod cameras;
 mod compare;
 mod completions;
 mod denoise;
@@ -73,6 +75,9 @@ enum Command {
     Noise(noise::Args),
     /// List the devices, and explain which one is used
     Devices(devices::Args),
+    /// List or search the cameras whose RAW files are read
+    #[cfg(feature = "raw")]
+    Cameras(cameras::Args),
     /// Describe a model
     Model(model::Args),
     /// Print shell completions or the man page
@@ -113,6 +118,8 @@ pub fn main() -> ExitCode {
         Command::Tune(args) => tune::run(args),
         Command::Noise(args) => noise::run(args),
         Command::Devices(args) => devices::run(args),
+        #[cfg(feature = "raw")]
+        Command::Cameras(args) => cameras::run(args),
         Command::Model(args) => model::run(args),
         Command::Completions(args) => completions::run(args),
     };

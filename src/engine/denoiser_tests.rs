@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::*;
-use crate::model::Task;
 use crate::Settings;
 use crate::backend::cpu::CpuBackend;
 use crate::backend::{Canvas, Limits, Progress};
 use crate::engine::test_picture;
+use crate::model::Task;
 
 const SIZE: [usize; 2] = [400, 96];
 

@@ -10,7 +10,7 @@ pub mod upscale;
 
 use std::ops::Deref;
 
-pub use request::{Blend, Request};
+pub use request::{Blend, Development, Request};
 pub use summary::Summary;
 
 use crate::Error;

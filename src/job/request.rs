@@ -4,7 +4,7 @@ use super::denoise::Denoise;
 use super::upscale::Upscale;
 use super::{Job, Summary, Work};
 use crate::engine::Runner;
-use crate::{Crop, Error, Model, Range, SettingError, Settings, Transfer};
+use crate::{Crop, Error, Model, Range, SettingError, Settings, Transfer, WhiteBalance};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
@@ -14,6 +14,14 @@ pub struct Request {
     pub crop: Option<Crop>,
     pub range: Range,
     pub transfer: Transfer,
+    pub development: Development,
+}
+
+/// Corrections to how a RAW file was shot.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Development {
+    pub stops: f32,
+    pub balance: Option<WhiteBalance>,
 }
 
 /// How much of the network's change is applied: in all, to brightness, and to colour.
@@ -47,24 +55,45 @@ impl Blend {
 
 impl Request {
     pub fn of(settings: &Settings) -> Result<Self, SettingError> {
-        let Settings { sigma, strength, luma, chroma, crop, range, transfer, upscale, look } = *settings;
-        let ranges = [
-            ("sigma", sigma.unwrap_or(0.0), 255.0),
-            ("strength", strength, 1.0),
-            ("luma", luma, 1.0),
-            ("chroma", chroma, 1.0),
-        ];
-        if let Some(&(setting, value, most)) =
-            ranges.iter().find(|(_, value, most)| !(0.0..=*most).contains(value))
-        {
-            return Err(SettingError::OutOfRange { setting, value, least: 0.0, most });
+        let Settings {
+            sigma,
+            strength,
+            luma,
+            chroma,
+            crop,
+            range,
+            transfer,
+            upscale,
+            look,
+            exposure,
+            white_balance,
+        } = *settings;
+        let mut ranges = vec![("sigma", sigma.unwrap_or(0.0), 0.0, 255.0), ("exposure", exposure, -5.0, 5.0)];
+        ranges.extend(
+            [("strength", strength), ("luma", luma), ("chroma", chroma)]
+                .map(|(name, share)| (name, share, 0.0, 1.0)),
+        );
+        match white_balance {
+            Some(WhiteBalance::Kelvins(kelvins)) => {
+                ranges.push(("`white_balance`", kelvins, 2000.0, 25000.0))
+            }
+            Some(WhiteBalance::Gains(gains)) => {
+                ranges.extend(gains.map(|gain| ("a gain of `white_balance`", gain, 0.05, 20.0)))
+            }
+            None => {}
         }
+        if let Some(&(setting, value, least, most)) =
+            ranges.iter().find(|(_, value, least, most)| !(least..=most).contains(&value))
+        {
+            return Err(SettingError::OutOfRange { setting, value, least, most });
+        }
+        let development = Development { stops: exposure, balance: white_balance };
         let job = match (upscale, sigma) {
             (None, _) => Job::Denoise(Denoise { sigma }),
             (Some(scale), None) => Job::Upscale(Upscale { scale, look }),
             (Some(_), Some(_)) => return Err(SettingError::SigmaInUpscale),
         };
-        Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer })
+        Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer, development })
     }
 
     /// A model that is no tier settles the look.
@@ -78,7 +107,14 @@ impl Request {
 
     /// With nothing else asked.
     pub fn plain(job: Job) -> Self {
-        Self { job, blend: Blend::FULL, crop: None, range: Range::Auto, transfer: Transfer::Auto }
+        Self {
+            job,
+            blend: Blend::FULL,
+            crop: None,
+            range: Range::Auto,
+            transfer: Transfer::Auto,
+            development: Development::default(),
+        }
     }
 
     pub fn with(self, blend: Blend) -> Self {
@@ -89,7 +125,11 @@ impl Request {
     pub fn on_raw_file(self) -> (Self, Option<Self>) {
         match self.job {
             Job::Denoise(_) => (self, None),
-            _ => (Self::plain(Job::Denoise(Denoise::default())), Some(self)),
+            _ => {
+                let first =
+                    Self { development: self.development, ..Self::plain(Job::Denoise(Denoise::default())) };
+                (first, Some(Self { development: Development::default(), ..self }))
+            }
         }
     }
 
@@ -104,6 +144,8 @@ impl Request {
             share("strength", self.blend.strength),
             share("luma", self.blend.luma),
             share("chroma", self.blend.chroma),
+            (self.development.stops != 0.0).then(|| ("exposure", self.development.stops.to_string())),
+            self.development.balance.map(|balance| ("white-balance", balance.to_string())),
             self.crop.map(|crop| ("crop", crop.to_string())),
             (self.range == Range::Full).then(|| ("range", "full".into())),
             match self.transfer {

@@ -2,9 +2,11 @@
 
 use crate::Error;
 use crate::engine::Runner;
-use crate::job::{Blend, Request, Summary, Work};
+use crate::job::{Blend, Development, Request, Summary, Work};
 use crate::measure::{Known, Measure, SharedMeasures};
 use crate::picture::{Crop, Depth, Format, Geometry, Parts, Picture, Warning};
+
+const NOT_RAW: &str = "`exposure` and `white_balance` apply only to RAW files";
 
 /// The result is at `depth`, which is no less than the picture's, and has its metadata.
 pub fn restore_picture(
@@ -28,12 +30,13 @@ pub(super) fn restore_frame(
     let geometry =
         picture.geometry(request.job.size(picture.shown_size(), picture.size_steps())?, request.crop)?;
     let mut way = Way { depth, measures, request: *request, run };
-    let (result, summary) = match picture.parts() {
+    let (result, mut summary) = match picture.parts() {
         _ if !request.blend.changes_pixels() && !geometry.enlarges() => way.copy(picture, geometry.area)?,
         Some(parts) => way.in_parts(&picture, parts, geometry)?,
         None => way.whole(picture, geometry)?,
     };
     let size = result.shown_size();
+    summary.warnings.extend((request.development != Development::default()).then(|| NOT_RAW.into()));
     Ok((result, Summary { size, ..summary }))
 }
 

@@ -125,9 +125,14 @@ mod in_a_browser {
         let sandbox = Sandbox::new();
         sandbox.put("a.dng", crate::raw::camera::Camera::default().with(274, 6u16).dng());
         let mut browser = Browser::start(&sandbox);
-        for options in
-            ["", "--strength 0", "--luma 0.4", "--strength 0.7 --chroma 0.5", "--scale 1.5 --luma 0.5"]
-        {
+        for options in [
+            "",
+            "--strength 0",
+            "--luma 0.4",
+            "--strength 0.7 --chroma 0.5",
+            "--scale 1.5 --luma 0.5 --exposure 1",
+            "--exposure=-0.5 --white-balance 3200",
+        ] {
             browser.compare(&sandbox, &format!("a.dng --model fast {options}"));
             let difference = largest_difference(&browser.result(), &browser.run_command(&sandbox));
             assert!(difference <= 1.0, "with {options}: {difference}");

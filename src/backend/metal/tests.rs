@@ -35,7 +35,8 @@ fn the_ceiling_can_be_measured() {
 fn every_model_plans_48_megapixels_for_an_8_gb_mac_with_little_halo() {
     let limits = Gpu::open().unwrap().info.limits();
     for (name, _) in crate::model::BUILT_IN {
-        let tiler = Tiler::new(Model::built_in(name).unwrap().shape());
+        let model = Model::built_in(name).unwrap();
+        let tiler = Tiler::new(model.shape());
         let work = tiler.work_with_halos([8000, 6000], SampleFormat::F32, &limits);
         println!("{name} does {work:.2} times the work");
         assert!(work < if model.shape().macs_per_pixel() > 150e3 { 1.25 } else { 1.1 });

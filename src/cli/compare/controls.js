@@ -9,7 +9,7 @@ const MOST_ZOOM = 16;
 
 // Zoom is in screen pixels for each picture pixel, and 0 fits the window. The centre is in picture pixels.
 const state = {
-  ...facts.start, model: 0, stops: 0, uncropped: false, removed: false, peeking: false,
+  ...facts.start, model: 0, light: 0, uncropped: false, removed: false, peeking: false,
   zoom: 0, centre: facts.size.map((side) => side / 2), split: 50,
 };
 // Another page under the same name starts afresh. A browser may forbid storage.
@@ -31,11 +31,15 @@ const place = (event) => [event.clientX, event.clientY - view.offsetTop].map((at
 const quote = (word) => /^[\w.+=\/-]+$/.test(word) ? word
   : /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
 
+const lightName = () => facts.development?.choices[state.light].name;
+
 function command() {
   const shares = ["strength", "luma", "chroma"].filter((name) => state[name] < 1);
   return [
     ...facts.command,
     ...facts.models[state.model].words,
+    ...facts.development && state.stops ? [`--exposure=${state.stops}`] : [],
+    ...lightName() ? ["--white-balance", lightName()] : [],
     ...shares.flatMap((name) => [`--${name}`, `${state[name]}`]),
     ...facts.crop && !state.uncropped ? ["--crop", facts.crop] : [],
   ].map(quote).join(" ");
@@ -53,7 +57,7 @@ async function draw() {
     return [first, Math.min(side, Math.ceil((size[axis] - origin[axis]) / step)) - first];
   });
   const split = now.peeking ? width : clamp(Math.round((size[0] * now.split / 100 - origin[0]) / step) - left, 0, width);
-  const key = `${now.stops} ${now.stretched}`;
+  const key = `${now.stops} ${now.stretched} ${now.light}`;
   if (painter.key !== key) painter = { key, ...(facts.development ? rawPainter : plainPainter)(now) };
   const pixels = mix(before, after, { left, top, width, height }, split, painter, now);
   const bitmap = await createImageBitmap(profile ? withProfile(pixels) : pixels);
@@ -95,6 +99,7 @@ function update(change) {
   divider.ariaValueNow = Math.round(state.split);
   divider.hidden = find("#right").hidden = state.peeking;
   for (const slider of sliders) slider.nextElementSibling.value = slider.value = state[slider.id];
+  find("#light + output").value = lightName() ?? "As shot";
   for (const box of boxes) box.checked = state[box.id];
   for (const button of zooms) button.ariaPressed = Number(button.dataset.zoom) === state.zoom;
   [...find("#models").children].forEach((button, at) => { button.ariaPressed = at === state.model; });
@@ -179,6 +184,10 @@ document.title = `${facts.name}: before and after`;
 find("h1").textContent = facts.name;
 find("#size").textContent = facts.size.join(" \u00D7 ");
 find("#models").hidden = facts.models.length === 1;
+find("#light").max = (facts.development?.choices.length ?? 1) - 1;
+find("#light").parentElement.hidden = find("#light").max === "0";
+// For a RAW file it is part of the command.
+if (facts.development) Object.assign(find("#stops").parentElement, { title: "In stops" }).firstChild.textContent = "Exposure";
 find("#chroma").disabled = facts.grey;
 find("#stretched").parentElement.hidden = !facts.curve.fitted;
 find("#uncropped").parentElement.hidden = !facts.crop;

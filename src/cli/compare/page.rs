@@ -50,6 +50,7 @@ impl Page {
                 "strength": decimal(request.blend.strength),
                 "luma": decimal(request.blend.luma),
                 "chroma": decimal(request.blend.chroma),
+                "stops": decimal(if ends.development.is_some() { request.development.stops } else { 0.0 }),
                 "stretched": is_fitted && !is_exposed_for_display,
             },
             "command": command(input, is_raw, request),
@@ -144,9 +145,10 @@ fn command(input: &Path, is_raw: bool, request: &Request) -> Vec<String> {
         ]),
         false => words.push(as_argument(base_name(input))),
     }
-    let fixed = Request { blend: Blend::FULL, crop: None, ..*request }.options();
     // A DNG holds only what a RAW file's own network gives.
     let is_developed = is_raw && request.on_raw_file().1.is_some();
+    let development = if is_developed { request.development } else { Default::default() };
+    let fixed = Request { blend: Blend::FULL, crop: None, development, ..*request }.options();
     let options = fixed
         .into_iter()
         .filter(|(name, _)| *name != "look")

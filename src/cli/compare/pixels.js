@@ -80,20 +80,21 @@ function plainPainter({ stops, stretched }) {
 }
 
 // A RAW file is mixed in the camera's light, and then developed as in src/job/raw/develop.rs.
-function rawPainter({ stops }) {
-  const { ceiling, toWide, white, tone: [toe, shoulder, knee], toSrgb } = facts.development;
+function rawPainter({ stops, light }) {
+  const { asShot, nearlyClipped, choices } = facts.development;
+  const { balance, first, matrix, tone: [gain, toe, shoulder, knee, scale] } = choices[light];
   const lights = tabulate((sample) => fromLogarithm(sample / facts.steps));
   const shown = tabulate((at) => 255 * toDisplay(Math.max(at / MIDDLE, 0)));
-  const curve = (light) => light * (light + toe) / (light * (light + shoulder) + knee);
-  const exposure = 2 ** stops, scale = MIDDLE / curve(white);
-  const tone = (light) => scale * curve(Math.max(exposure * light, 0));
-  const times = (row, red, green, blue) => row[0] * red + row[1] * green + row[2] * blue;
+  const curve = (light) => Math.min(scale * light * (light + toe) / (light * (light + shoulder) + knee), 1);
+  const exposure = gain * 2 ** stops, camera = new Float32Array(3), rgb = new Float32Array(3);
   const paint = (red, green, blue, levels) => {
-    const r = Math.min(red, ceiling), g = Math.min(green, ceiling), b = Math.min(blue, ceiling);
-    red = tone(times(toWide[0], r, g, b));
-    green = tone(times(toWide[1], r, g, b));
-    blue = tone(times(toWide[2], r, g, b));
-    for (let at = 0; at < 3; at++) levels[at] = shown[index(times(toSrgb[at], red, green, blue))];
+    camera[0] = red / asShot[0], camera[1] = green / asShot[1], camera[2] = blue / asShot[2];
+    const cut = Math.min(Math.max((camera[first] - nearlyClipped) / (1 - nearlyClipped), 0), 1);
+    for (let at = 0; at < 3; at++) camera[at] = camera[at] * balance[at] - cut * Math.max(camera[at] * balance[at] - balance[first], 0);
+    for (let at = 0; at < 3; at++) rgb[at] = exposure * (matrix[at][0] * camera[0] + matrix[at][1] * camera[1] + matrix[at][2] * camera[2]);
+    const least = Math.min(rgb[0], rgb[1], rgb[2]), most = Math.max(rgb[0], rgb[1], rgb[2]);
+    const low = curve(Math.max(least, 0)), slope = (curve(Math.max(most, 0)) - low) / (most - least || 1);
+    for (let at = 0; at < 3; at++) levels[at] = shown[index(MIDDLE * (low + slope * (rgb[at] - least)))];
   };
   return { read: (sample) => lights[sample + MIDDLE], paint };
 }

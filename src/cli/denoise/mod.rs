@@ -32,6 +32,7 @@ Examples:
   d4r denoise noisy.jpg clean.jpg
   d4r denoise *.jpg clean/
   d4r denoise IMG_0001.CR3 clean.dng # stays editable as RAW
+  d4r denoise IMG_0001.CR3 clean.jpg --exposure=-0.5 --white-balance 3200
   d4r denoise grainy.jpg clean.jpg --sigma 15 # removes more
   d4r denoise scan.tif clean.tif --luma 0.6
   d4r denoise noisy.jpg preview.png --crop 800x600+2000+1000

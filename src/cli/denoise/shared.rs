@@ -7,10 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::batch::{Entry, Place};
 use crate::cli::failure::{Failure, usage};
 use crate::cli::shared_args::{RangeArg, parse_sigma};
-use crate::job::denoise::Denoise;
-use crate::job::{Blend, Job, Request};
+use crate::job::{Job, Request};
 use crate::picture::{Crop, DEFAULT_MAX_PIXELS};
-use crate::{SettingError, Transfer};
+use crate::{SettingError, Settings, Transfer, WhiteBalance};
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Treatment")]
@@ -30,6 +29,12 @@ pub struct TreatmentArgs {
     /// Only this part of the upright result, exactly as it would be in the whole
     #[arg(long, value_name = "WxH+X+Y")]
     crop: Option<Crop>,
+    /// For a RAW file: stops to brighten by, or if negative to darken by
+    #[arg(long, value_name = "STOPS", default_value = "0", allow_negative_numbers = true)]
+    exposure: f32,
+    /// For a RAW file: the light's colour temperature, or the camera's gains [default: as shot]
+    #[arg(long, value_name = "KELVINS|R,G,B")]
+    white_balance: Option<WhiteBalance>,
     /// How the samples are encoded; auto asks the colour profile, and takes floats without one for linear
     #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "display", "linear"]).map(transfer))]
     transfer: Transfer,
@@ -43,12 +48,26 @@ pub struct TreatmentArgs {
 impl TreatmentArgs {
     /// Without another `job`, it denoises.
     pub fn request(&self, job: Option<Job>) -> Result<Request, Failure> {
-        let Self { strength, luma, chroma, sigma, crop, transfer, .. } = *self;
+        let Self { strength, luma, chroma, sigma, crop, transfer, exposure, white_balance, .. } = *self;
         if job.is_some() && sigma.is_some() {
             return Err(usage(SettingError::SigmaInUpscale));
         }
-        let (job, blend) = (job.unwrap_or(Job::Denoise(Denoise { sigma })), Blend { strength, luma, chroma });
-        Ok(Request { job, blend, crop, range: self.range.range, transfer })
+        let range = self.range.range;
+        let settings = Settings {
+            strength,
+            luma,
+            chroma,
+            sigma,
+            crop,
+            range,
+            transfer,
+            exposure,
+            white_balance,
+            upscale: None,
+            look: None,
+        };
+        let request = Request::of(&settings).map_err(usage)?;
+        Ok(Request { job: job.unwrap_or(request.job), ..request })
     }
 
     pub fn max_pixels(&self) -> u64 {

@@ -9,7 +9,7 @@ use super::colour::Colour;
 use super::pattern::{self, Pattern};
 use super::reader::Reader;
 use super::tags::Tags;
-use super::witness::Cast;
+use super::witness::Preview;
 use super::{Shot, damaged, levels, opcodes, samples, tag};
 use crate::model::Task;
 use crate::picture::metadata::directory::{BYTE, Directory};
@@ -29,7 +29,6 @@ pub fn decode(
     let _span = tracing::info_span!("decode").entered();
     let mut lost = Vec::new();
     let mut tags = Tags::find(file.as_ref(), max_pixels, &mut lost)?;
-    let previews_cast = Cast::of_preview(file.as_ref(), &tags);
 
     let mut accept = |size @ [width, height]: [usize; 2], pattern: Option<Pattern>| {
         check_size(size, max_pixels)?;
@@ -52,9 +51,10 @@ pub fn decode(
     // Not every one of rawler's decoders can stop at the header.
     let early =
         pattern.is_none().then(|| decode(true).ok()).flatten().map(|it| accept_image(&it)).transpose()?;
-    let (mut checked, bytes) = (Ok(()), file.as_ref());
+    let (mut checked, mut preview, bytes) = (Ok(()), None, file.as_ref());
     let image = rayon::in_place_scope(|scope| {
         scope.spawn(|_| checked = samples::check(bytes, &tags));
+        scope.spawn(|_| preview = Preview::find(bytes, &tags));
         decode(false)
     });
     let mut image = checked.and(image)?;
@@ -81,8 +81,9 @@ pub fn decode(
     opcodes::repair_pixels(&tags.sensor, &mut image, &mut lost)?;
     let samples = levels::scale(&image, active, &tags, &mut lost)?;
     let colour = Colour::of(&tags.main, pattern.is_none() && image.cpp == 1);
-    let mut shot = Shot { samples, pattern, frame, colour, tags, lost, is_unlike_its_preview: false };
-    shot.is_unlike_its_preview = previews_cast.is_some_and(|cast| cast.disagrees_with(&shot));
+    let mut shot =
+        Shot { samples, pattern, frame, colour, tags, lost, is_unlike_its_preview: false, tone: None };
+    preview.inspect(|preview| preview.compare(&mut shot));
     Ok(shot)
 }
 
@@ -152,6 +153,7 @@ fn areas(image: &RawImage) -> Result<(Crop, Crop), PictureError> {
 }
 
 fn add_makers_tags(reader: &Reader, image: &RawImage, tags: &mut Tags, lost: &mut Vec<String>) {
+    tags.take_lens_from_note();
     // This reads the decoder's whole catalogue of lenses.
     if !tags.names_lens() {
         match reader.ask(|decoder, source, first| decoder.raw_metadata(source, first)) {
@@ -168,10 +170,12 @@ fn add_makers_tags(reader: &Reader, image: &RawImage, tags: &mut Tags, lost: &mu
         lost.push("the frames after the first".into());
     }
     // These makers keep them beside the sensor's data, each in a form of its own.
-    if matches!(
-        reader.ask(|decoder, _, _| Ok(decoder.format_hint())),
-        Ok(FormatHint::ARW | FormatHint::RAF | FormatHint::RW2)
-    ) {
+    if tags.main.bytes(tag::MAKE).is_some_and(|make| make.starts_with(b"OLYMPUS") || make.starts_with(b"OM "))
+        || matches!(
+            reader.ask(|decoder, _, _| Ok(decoder.format_hint())),
+            Ok(FormatHint::ARW | FormatHint::RAF | FormatHint::RW2)
+        )
+    {
         lost.push("any built-in lens corrections".into());
     }
 }

@@ -1,75 +1,79 @@
 //! From restored camera colours to a picture that can be shown.
 
-use rawler::imgop::matrix::{multiply, multiply_row1, pseudo_inverse};
+use rawler::imgop::matrix::{multiply, multiply_row1};
 use rayon::prelude::*;
 
 use super::colour::Matrix;
 use super::exposure::Exposure;
 use super::opcodes::Corrections;
 use super::tags::reals;
+use super::tone::Tone;
 use super::{Restored, Shot, levels, tag};
+use crate::WhiteBalance;
+use crate::job::Development;
 use crate::picture::metadata::directory::SHORT;
 use crate::picture::metadata::{
     CICP_BT709, CICP_BT2020, CICP_LINEAR, CICP_SRGB, Metadata, Space, profile_of,
 };
-use crate::picture::{Crop, Depth, Format, Picture, PictureError, Raster, View, to_display};
+use crate::picture::{Crop, Depth, Encoding, Format, Picture, PictureError, Raster, View, to_display};
 
 const SRGB_TO_REC_2020: Matrix =
     [[0.627_404, 0.329_283, 0.043_313], [0.069_097, 0.919_541, 0.011_362], [0.016_391, 0.088_013, 0.895_596]];
-/// A picture without highlights is brightened, but by no more than this, so that night stays night.
+/// Without a preview to go by, a picture that has no highlights is brightened, but by no more than this, so that night stays night.
 const MOST_LIFT: f32 = 2.0;
-const TONE: [f32; 3] = [0.03, 0.42, 0.04];
+/// From this share of its range on, the first channel to clip is taken to be clipping.
+const NEARLY_CLIPPED: f32 = 0.92;
 const PREVIEW_SIDE: usize = 1024;
 /// Straight lines between this many points are within one 16-bit level of the sRGB curve.
 const CURVE_STEPS: usize = 8192;
 
 struct Developer {
     balance: [f32; 3],
-    /// Where the first channel clips, under the balance. Cutting the others there too keeps highlights neutral.
-    ceiling: f32,
-    /// To Rec. 2020, with the exposure.
-    to_wide: Matrix,
-    /// `None` if the picture stays in Rec. 2020.
-    to_srgb: Option<Matrix>,
-    /// What the ceiling is after the exposure, and the sRGB curve. `None` if the picture stays linear.
-    display: Option<(f32, Vec<f32>)>,
+    /// The channel with the least gain, which clips first in white light.
+    first: usize,
+    /// To the picture's primaries, with the exposure.
+    matrix: Matrix,
+    /// With the sRGB curve. `None` if the picture stays linear.
+    display: Option<(Tone, Vec<f32>)>,
 }
 
 impl Developer {
-    fn new(shot: &Shot, exposure: &Exposure, is_wide: bool, is_linear: bool) -> Self {
-        let balance = shot.colour.balance;
-        let ceiling = balance.into_iter().fold(1.0, f32::min);
-        let stops = reals(&shot.tags.main, tag::BASELINE_EXPOSURE)
-            .first()
-            .map_or(0.0, |stops| stops.clamp(-16.0, 16.0));
-        let lift = (ceiling / stops.exp2() / exposure.highlights.max(f32::EPSILON)).clamp(1.0, MOST_LIFT);
-        let white = stops.exp2() * if is_linear { 1.0 } else { lift };
+    fn new(
+        shot: &Shot,
+        exposure: &Exposure,
+        development: Development,
+        is_wide: bool,
+        is_linear: bool,
+    ) -> Self {
+        let balance =
+            if shot.is_monochrome() { [1.0; 3] } else { shot.colour.balance_for(development.balance) };
+        let first = (0..3).min_by(|one, other| balance[*one].total_cmp(&balance[*other])).unwrap_or(1);
+        let baseline = shot.tags.baseline_exposure().exp2();
+        let lift = (balance[first] / baseline / exposure.highlights.max(f32::EPSILON)).clamp(1.0, MOST_LIFT);
+        let tone = shot.tone.unwrap_or(Tone::new(baseline * lift));
+        let gain = development.stops.exp2() * if is_linear { baseline } else { 1.0 } / balance[first];
+        let matrix =
+            if is_wide { multiply(&SRGB_TO_REC_2020, &shot.colour.to_srgb) } else { shot.colour.to_srgb };
         let srgb_curve =
             || (0..CURVE_STEPS + 2).map(|step| to_display(step as f32 / CURVE_STEPS as f32)).collect();
-        Self {
-            balance,
-            ceiling,
-            to_wide: multiply(&SRGB_TO_REC_2020, &shot.colour.to_srgb)
-                .map(|row| row.map(|value| value * white / ceiling)),
-            to_srgb: (!is_wide).then(|| pseudo_inverse(SRGB_TO_REC_2020)),
-            display: (!is_linear).then(|| (white, srgb_curve())),
-        }
+        let display = (!is_linear).then(|| (tone, srgb_curve()));
+        Self { balance, first, matrix: matrix.map(|row| row.map(|value| value * gain)), display }
     }
 
     /// From the camera's light to the picture's values.
     fn develop(&self, values: &mut [f32], grey: bool) {
+        let ceiling = self.balance[self.first];
         for pixel in values.chunks_exact_mut(if grey { 1 } else { 3 }) {
-            let camera =
-                std::array::from_fn(|at| (pixel[at % pixel.len()] * self.balance[at]).min(self.ceiling));
-            let wide = multiply_row1(&self.to_wide, &camera);
-            pixel.iter_mut().zip(wide).for_each(|(value, wide)| *value = wide);
-        }
-        if let Some((white, _)) = self.display {
-            let scale = 1.0 / tone(white);
-            values.iter_mut().for_each(|value| *value = tone(value.max(0.0)) * scale);
-        }
-        if let Some(to_srgb) = self.to_srgb.filter(|_| !grey) {
-            values.as_chunks_mut().0.iter_mut().for_each(|pixel| *pixel = multiply_row1(&to_srgb, pixel));
+            // Once that channel clips, cutting the others at its level keeps highlights neutral.
+            let cut =
+                ((pixel[self.first % pixel.len()] - NEARLY_CLIPPED) / (1.0 - NEARLY_CLIPPED)).clamp(0.0, 1.0);
+            let camera = std::array::from_fn(|at| pixel[at % pixel.len()] * self.balance[at]);
+            let light = multiply_row1(
+                &self.matrix,
+                &camera.map(|light: f32| light - cut * (light - ceiling).max(0.0)),
+            );
+            let light = self.display.as_ref().map_or(light, |(tone, _)| tone.apply_to(light));
+            pixel.iter_mut().zip(light).for_each(|(value, light)| *value = light);
         }
         if let Some((_, curve)) = &self.display {
             for value in values {
@@ -82,24 +86,20 @@ impl Developer {
     }
 }
 
-/// An S from light to light. Scaled to keep white, it lifts the middle tones by a stop, as cameras do.
-fn tone(light: f32) -> f32 {
-    let [toe, shoulder, knee] = TONE;
-    light * (light + toe) / (light * (light + shoulder) + knee)
-}
-
 /// Floats stay linear and unclipped, for programs that have tone curves of their own.
 pub fn picture(
     shot: &mut Shot,
     restored: Restored,
     area: Crop,
     exposure: &Exposure,
-    (format, depth): (Format, Depth),
+    development: Development,
+    encoding: &Encoding,
 ) -> Result<Picture, PictureError> {
     let _span = tracing::info_span!("develop").entered();
+    let (format, depth) = (encoding.format, encoding.depth(Depth::U16)?);
     let is_wide = format == Format::Tiff && depth != Depth::U8;
     let (grey, developer) =
-        (restored.pixels.layout.grey, Developer::new(shot, exposure, is_wide, depth.is_float()));
+        (restored.pixels.layout.grey, Developer::new(shot, exposure, development, is_wide, depth.is_float()));
     let pixels = corrected(shot, restored, area, depth, &|values| developer.develop(values, grey))?;
     let sensor = &shot.tags.sensor;
     if matches!(reals(sensor, tag::DEFAULT_SCALE)[..], [across, down] if (across / down - 1.0).abs() > 0.001)
@@ -136,10 +136,19 @@ pub fn balanced(shot: &mut Shot, restored: Restored, area: Crop) -> Result<Pictu
 }
 
 /// The numbers with which the script of `d4r compare` develops [`balanced`] light into sRGB.
-pub fn for_page(shot: &Shot, exposure: &Exposure) -> serde_json::Value {
-    let Developer { ceiling, to_wide, to_srgb, display, .. } = Developer::new(shot, exposure, false, false);
-    let white = display.map(|(white, _)| white);
-    serde_json::json!({ "ceiling": ceiling, "toWide": to_wide, "white": white, "tone": TONE, "toSrgb": to_srgb })
+pub fn for_page(shot: &Shot, exposure: &Exposure, asked: Development) -> serde_json::Value {
+    let choice = |balance: Option<WhiteBalance>| {
+        let Developer { balance: gains, first, matrix, display } =
+            Developer::new(shot, exposure, Development { stops: 0.0, balance }, false, false);
+        let (name, tone) =
+            (balance.map(|balance| balance.to_string()), display.map(|(tone, _)| tone.numbers()));
+        serde_json::json!({ "name": name, "balance": gains, "first": first, "matrix": matrix, "tone": tone })
+    };
+    let kelvins = (2000..7000).step_by(100).chain((7000..=12000).step_by(250));
+    let others =
+        kelvins.map(|kelvins| WhiteBalance::Kelvins(kelvins as f32)).filter(|_| !shot.is_monochrome());
+    let choices = Vec::from_iter([asked.balance].into_iter().chain(others.map(Some)).map(choice));
+    serde_json::json!({ "asShot": shot.colour.balance, "nearlyClipped": NEARLY_CLIPPED, "choices": choices })
 }
 
 /// Each row of light gets the file's corrections, and then `finish`.
@@ -182,11 +191,16 @@ fn metadata(shot: &Shot, is_wide: bool) -> Metadata {
 }
 
 /// A small 8-bit sRGB picture, as stored and with no metadata.
-pub fn preview(shot: &Shot, camera: View, exposure: &Exposure) -> Result<Picture, PictureError> {
+pub fn preview(
+    shot: &Shot,
+    camera: View,
+    exposure: &Exposure,
+    development: Development,
+) -> Result<Picture, PictureError> {
     let _span = tracing::info_span!("preview").entered();
     let ([width, height], layout) = (camera.size(), camera.layout);
     let cell = width.max(height).div_ceil(PREVIEW_SIDE).min(width).min(height);
-    let developer = Developer::new(shot, exposure, false, false);
+    let developer = Developer::new(shot, exposure, development, false, false);
     let mut pixels = levels::blank([width / cell, height / cell], layout.grey, Depth::U8)?;
     pixels.rows_mut().for_each(|(y, row)| {
         let mut columns = vec![0.0; width * layout.colours()];

@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::tags::{Tags, reals, set_reals, set_text};
 use super::{Shot, levels, lossless, tag};
+use crate::job::{Blend, Development, Request};
 use crate::measure::probes::quantile;
-use crate::picture::metadata::directory::{BYTE, Directory, LONG, SHORT};
+use crate::picture::metadata::directory::{BYTE, Directory, LONG, RATIONAL, SHORT, SIGNED_RATIONAL};
 use crate::picture::{Encoding, Format, Picture, PictureError, View};
 
 /// darktable ignores the black level of a linear DNG, but measures it where there are masked rows.
@@ -13,7 +15,8 @@ const LEAST_BLACK: u16 = 128;
 const JPEG: u64 = 7;
 /// These are placed relative to the whole active area.
 const PLACED_TAGS: [u16; 3] = [tag::USER_CROP, tag::OPCODES[2], tag::TONE_MAP];
-const UNPLACED_TAGS: [u16; 3] = [tag::DEFAULT_SCALE, tag::BEST_QUALITY_SCALE, tag::ANTI_ALIAS_STRENGTH];
+const UNPLACED_TAGS: [u16; 4] =
+    [tag::NOISE_REDUCTION, tag::DEFAULT_SCALE, tag::BEST_QUALITY_SCALE, tag::ANTI_ALIAS_STRENGTH];
 
 /// `pixels` are the whole active area, unless `is_cropped`.
 pub fn write(
@@ -66,6 +69,25 @@ pub fn write(
         });
     }
     Ok([head, preview].into_iter().chain(tiles).collect())
+}
+
+/// Puts into the shot's tags what has been done to it, and the corrections that an editor is to start from.
+pub fn record(shot: &mut Shot, request: &Request) {
+    let (Development { stops, balance }, Blend { strength, luma, chroma }) =
+        (request.development, request.blend);
+    let (baseline, is_monochrome) = (shot.tags.baseline_exposure(), shot.is_monochrome());
+    let Tags { main, sensor, .. } = &mut shot.tags;
+    set_text(main, tag::SOFTWARE, concat!("d4r ", env!("CARGO_PKG_VERSION")));
+    if stops != 0.0 || !main.has(tag::BASELINE_EXPOSURE) {
+        set_reals(main, tag::BASELINE_EXPOSURE, SIGNED_RATIONAL, &[baseline + stops]);
+    }
+    if balance.is_some() && !is_monochrome {
+        main.fields.remove(&tag::AS_SHOT_WHITE_XY);
+        set_reals(main, tag::AS_SHOT_NEUTRAL, RATIONAL, &shot.colour.balance_for(balance).map(f32::recip));
+    }
+    // So that an editor does not denoise it again by default.
+    let earlier = reals(sensor, tag::NOISE_REDUCTION).first().copied().unwrap_or(0.0);
+    set_reals(sensor, tag::NOISE_REDUCTION, RATIONAL, &[earlier.max(strength * (luma + chroma) / 2.0)]);
 }
 
 /// How far all samples can be lowered. A high black level makes LibRaw dim a linear DNG and tint its
@@ -163,7 +185,7 @@ fn strip_tags(main: &mut Directory) {
     let is_personal = |tag| matches!(tag, tag::CAMERA_SERIAL_NUMBER | tag::PRIVATE_DATA | tag::ORIGINAL_NAME);
     main.children.clear();
     main.fields.retain(|&tag, _| {
-        matches!(tag, tag::MAKE | tag::MODEL | tag::ORIENTATION)
+        matches!(tag, tag::MAKE | tag::MODEL | tag::ORIENTATION | tag::SOFTWARE)
             || tag >= tag::DNG_VERSION && !is_personal(tag)
     });
 }

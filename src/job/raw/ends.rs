@@ -32,6 +32,6 @@ impl Shot {
         summary.warnings.extend(self.warnings());
         let [before, after] =
             [before, after].map(|restored| develop::balanced(self, restored, area)?.upright());
-        Ok(([before?, after?], develop::for_page(self, &exposure), summary))
+        Ok(([before?, after?], develop::for_page(self, &exposure, request.development), summary))
     }
 }

@@ -18,6 +18,7 @@ mod reader;
 mod samples;
 mod tag;
 mod tags;
+mod tone;
 mod witness;
 
 use crate::Error;
@@ -33,6 +34,7 @@ use tags::Tags;
 
 pub use decode::decode;
 pub use mosaic::run_on_test_picture;
+pub use reader::cameras;
 
 /// What a RAW file holds.
 pub struct Shot {
@@ -47,6 +49,8 @@ pub struct Shot {
     /// What no output gets.
     lost: Vec<String>,
     is_unlike_its_preview: bool,
+    /// The curve that makes it like its preview.
+    tone: Option<tone::Tone>,
 }
 
 /// Some of a shot's pixels with all their colours, still the camera's own and on the scale of [`levels`].
@@ -76,7 +80,8 @@ pub fn to_dng(
     let area = if request.crop.is_some() { shown } else { Crop::within(None, shot.samples.size())? };
     let (restored, mut summary) = shot.restore(area, &exposure, request, &mut run)?;
     drop(run);
-    let preview = develop::preview(&shot, restored.part(shown), &exposure)?;
+    let preview = develop::preview(&shot, restored.part(shown), &exposure, request.development)?;
+    dng::record(&mut shot, request);
     if request.crop.is_some() {
         let geometry = shot.geometry(shown);
         let lost = Metadata::follow_directory(&mut shot.tags.main, &geometry);
@@ -102,14 +107,18 @@ impl Shot {
         request: &Request,
         run: &mut Runner,
     ) -> Result<(Picture, Summary), Error> {
-        let depth = encoding.depth(Depth::U16)?;
+        encoding.depth(Depth::U16)?;
         let (area, exposure) = (self.locate(request.crop)?, Exposure::of(self));
         let (restored, mut summary) = self.restore(area, &exposure, request, run)?;
         let picture =
-            develop::picture(self, restored, area, &exposure, (encoding.format, depth))?.upright()?;
+            develop::picture(self, restored, area, &exposure, request.development, encoding)?.upright()?;
         summary.size = picture.size();
         summary.warnings.extend(self.warnings());
         Ok((picture, summary))
+    }
+
+    fn is_monochrome(&self) -> bool {
+        self.pattern.is_none() && self.samples.layout.grey
     }
 
     /// Where a part of the upright frame lies in the active area; the whole frame for `None`.

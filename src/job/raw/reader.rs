@@ -1,5 +1,6 @@
 //! `rawler`, with its errors, its panics and its greed for memory turned into errors of the one file.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, TryLockError};
 
 use rawler::RawlerError;
@@ -10,7 +11,7 @@ use super::damaged;
 use crate::exhaustion::watched;
 use crate::picture::PictureError;
 
-const CONVERT: &str = "convert the file to DNG, or export a 16-bit TIFF from a RAW editor, and denoise that";
+const CONVERT: &str = "convert the file to DNG with Adobe's free DNG Converter, or export a 16-bit TIFF from a RAW editor, and denoise that";
 
 pub struct Reader(Arc<(RawSource, Mutex<Box<dyn Decoder>>)>);
 
@@ -38,6 +39,12 @@ impl Reader {
             work(&**decoder, &shared.0, &RawDecodeParams::default())
         })
     }
+}
+
+/// The makes and models whose own formats are read. A DNG of any camera is.
+pub fn cameras() -> BTreeSet<String> {
+    let known = rawler::global_loader().get_cameras().values();
+    known.map(|camera| format!("{} {}", camera.clean_make, camera.clean_model)).collect()
 }
 
 fn contained<T: Send + 'static>(

@@ -65,6 +65,13 @@ impl Tags {
             return Err(damaged("it ends before its picture does"));
         }
 
+        const NIKON_CORRECTIONS: u16 = 0xC7D5;
+        lost.extend(
+            images
+                .iter()
+                .any(|image| image.has(NIKON_CORRECTIONS))
+                .then(|| "the built-in lens corrections".into()),
+        );
         let embedded = if is_tiff { None } else { embedded_exif(&file[..file.len().min(HEADER_BYTES)]) };
         let mut main = embedded.or(images.first().cloned()).unwrap_or_default();
         lost.extend(main.damaged.then(|| "damaged EXIF entries".into()));
@@ -92,6 +99,25 @@ impl Tags {
 
     pub fn orientation(&self) -> Orientation {
         Orientation::new(self.main.number(tag::ORIENTATION).filter(|tag| *tag <= 8).unwrap_or(1))
+    }
+
+    /// In stops.
+    pub fn baseline_exposure(&self) -> f32 {
+        reals(&self.main, tag::BASELINE_EXPOSURE).first().map_or(0.0, |stops| stops.clamp(-16.0, 16.0))
+    }
+
+    /// Older Canons name the lens only in their maker note.
+    pub fn take_lens_from_note(&mut self) {
+        const CANON_LENS: u16 = 0x95;
+        let is_canon = self.main.bytes(tag::MAKE).is_some_and(|make| make.starts_with(b"Canon"));
+        let is_wanted = is_canon && !self.names_lens();
+        if let Some(exif) = self.main.children.get_mut(&tag::EXIF).filter(|_| is_wanted)
+            && let Some(name) =
+                exif.fields.get(&tag::MAKER_NOTE).and_then(|note| note.value_in_note(CANON_LENS))
+        {
+            let name = name.text().trim().to_owned();
+            set_text(exif, tag::LENS_MODEL, &name);
+        }
     }
 
     pub fn names_lens(&self) -> bool {
@@ -207,7 +233,7 @@ fn as_directory(metadata: &RawMetadata) -> Option<Directory> {
     Some(directory::parse(&block)?.0)
 }
 
-fn set_text(directory: &mut Directory, tag: u16, text: &str) {
+pub fn set_text(directory: &mut Directory, tag: u16, text: &str) {
     directory.set_bytes(tag, ASCII, [text.as_bytes(), b"\0"].concat());
 }
 

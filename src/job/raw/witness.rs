@@ -1,4 +1,4 @@
-//! Compares a shot's colours with those of the camera's own preview. Few of the cameras that `rawler` knows can be
+//! Compares a shot with the camera's own preview: for the tones of a developed picture, and as a check. Few of the cameras that `rawler` knows can be
 //! tested here, and this notices a wrong balance, pattern or black level in any of them.
 
 use memchr::memmem::{find, find_iter};
@@ -6,6 +6,7 @@ use rawler::imgop::matrix::multiply_row1;
 
 use super::pattern::PERIOD;
 use super::tags::Tags;
+use super::tone::{SHARES, Tone};
 use super::{Shot, levels, tag};
 use crate::measure::probes::quantile;
 use crate::picture::metadata::directory::Directory;
@@ -25,7 +26,7 @@ pub const WARNING: &str = "its colours are far from those of the camera's own pr
 
 /// A picture's usual red and blue, as logarithms of their ratios to green.
 #[derive(Clone, Copy, Debug)]
-pub struct Cast([f32; 2]);
+struct Cast([f32; 2]);
 
 impl Cast {
     /// `lights` are linear sRGB. Also gives how much the hues vary.
@@ -41,8 +42,23 @@ impl Cast {
         (8 * ratios.len() > CELLS_A_SIDE * CELLS_A_SIDE).then_some((Self(mean), spread))
     }
 
-    /// `None` if there is no preview that says anything: it may be black and white, or an editor's.
-    pub fn of_preview(file: &[u8], tags: &Tags) -> Option<Self> {
+    fn is_far_from(self, preview: Self) -> bool {
+        let (Self(own), Self([red, blue])) = (self, preview);
+        let nearest = (own[0] * red + own[1] * blue) / (red * red + blue * blue).max(1e-6);
+        let share = nearest.clamp(1.0 / CONTRASTS[1], 1.0 / CONTRASTS[0]);
+        tracing::debug!("the shot's cast is {own:?}, and its preview's {:?}", preview.0);
+        (own[0] - share * red).hypot(own[1] - share * blue) > FAR_APART
+    }
+}
+
+pub struct Preview {
+    size: [usize; 2],
+    rgb: Vec<f32>,
+}
+
+impl Preview {
+    /// `None` for an editor's, which may look like anything.
+    pub fn find(file: &[u8], tags: &Tags) -> Option<Self> {
         let _span = tracing::info_span!("read preview").entered();
         if tags.main.bytes(tag::XMP).is_some_and(|xmp| find(xmp, b"crs:Temperature").is_some()) {
             return None;
@@ -64,47 +80,78 @@ impl Cast {
                 });
             picture.ok().map(|picture| (picture.size(), picture.rgb()))
         };
-        let ([width, height], rgb) = images
+        let (size, rgb) = images
             .iter()
             .find_map(|image| plain_thumbnail(file, image))
             .or_else(|| starts.into_iter().find_map(jpeg))?;
-        let colours = grid([width, height]).map(|[x, y]| rgb.as_chunks::<3>().0[y * width + x]);
-        let unclipped = colours.filter(|rgb| rgb.iter().all(|value| *value < 0.98));
-        Self::of(unclipped.map(|rgb| rgb.map(to_linear)))
-            .filter(|(_, spread)| *spread > 0.15)
-            .map(|(cast, _)| cast)
+        Some(Self { size, rgb })
     }
 
-    pub fn disagrees_with(self, shot: &Shot) -> bool {
-        let (frame, colours) = (shot.samples.part(shot.frame), shot.samples.layout.colours());
-        let light = |[left, top]: [usize; 2]| {
-            let mut sums = [[0.0; 2]; 3];
-            for y in top..top + PERIOD {
-                let [x, site_row] = [shot.frame.origin[0] + left, shot.frame.origin[1] + y];
-                let channels: Vec<_> = match &shot.pattern {
-                    Some(pattern) => pattern.colours(x, site_row).take(PERIOD).collect(),
-                    None => [0, 1, 2].repeat(PERIOD),
-                };
-                for (sample, channel) in levels::row(&frame, y)[left * colours..].iter().zip(channels) {
-                    let [sum, count] = sums[channel];
-                    sums[channel] =
-                        [sum + levels::light(Some(*sample).filter(|it| *it < levels::WHITE)?), count + 1.0];
-                }
-            }
-            let camera = [0, 1, 2].map(|at| sums[at][0] / sums[at][1] * shot.colour.balance[at]);
-            Some(multiply_row1(&shot.colour.to_srgb, &camera))
-        };
-        let has_colour =
-            (shot.pattern.is_some() || colours == 3) && frame.size().iter().all(|side| *side > PERIOD);
-        let own =
-            has_colour.then(|| Self::of(grid(frame.size().map(|side| side - PERIOD)).filter_map(light)));
-        let Some((Self(own), _)) = own.flatten() else { return false };
-        let [red, blue] = self.0;
-        let nearest = (own[0] * red + own[1] * blue) / (red * red + blue * blue).max(1e-6);
-        let share = nearest.clamp(1.0 / CONTRASTS[1], 1.0 / CONTRASTS[0]);
-        tracing::debug!("the shot's cast is {own:?}, and its preview's {:?}", self.0);
-        (own[0] - share * red).hypot(own[1] - share * blue) > FAR_APART
+    pub fn compare(&self, shot: &mut Shot) {
+        let (own, seen) = (shot_cells(shot), self.cells(shot.frame.size));
+        let unclipped =
+            |cells: &[Cell]| Cast::of(cells.iter().filter(|cell| !cell.is_clipped).map(|cell| cell.light));
+        // A preview in black and white, toned or not, says nothing of colours.
+        if let Some(((own, _), (seen, 0.15..))) = unclipped(&own).zip(unclipped(&seen)) {
+            shot.is_unlike_its_preview = !shot.is_monochrome() && own.is_far_from(seen);
+        }
+        let seen = SHARES.map(|share| quantile(seen.iter().map(Cell::luminance), share));
+        let is_usable = !own.is_empty() && seen[1] > 0.0 && !shot.is_unlike_its_preview;
+        shot.tone = is_usable.then(|| Tone::fitted(&Vec::from_iter(own.iter().map(Cell::luminance)), seen));
+        tracing::debug!("{:?}", shot.tone);
     }
+
+    /// Without the black bars that fit a frame of this size into a thumbnail.
+    fn cells(&self, frame: [usize; 2]) -> Vec<Cell> {
+        let [width, height] = self.size;
+        let [long, short] = [frame[0].max(frame[1]), frame[0].min(frame[1])];
+        let [across, down] = if width < height { [short, long] } else { [long, short] };
+        let size = [width.min(height * across / down).max(1), height.min(width * down / across).max(1)];
+        let cell = |[x, y]: [usize; 2]| {
+            let rgb =
+                self.rgb.as_chunks::<3>().0[(y + (height - size[1]) / 2) * width + x + (width - size[0]) / 2];
+            Cell { light: rgb.map(to_linear), is_clipped: rgb.iter().any(|value| *value >= 0.98) }
+        };
+        grid(size).map(cell).collect()
+    }
+}
+
+struct Cell {
+    /// In sRGB's primaries, with white at 1.
+    light: [f32; 3],
+    is_clipped: bool,
+}
+
+impl Cell {
+    fn luminance(&self) -> f32 {
+        0.2126 * self.light[0] + 0.7152 * self.light[1] + 0.0722 * self.light[2]
+    }
+}
+
+/// Each is the mean of one period of the mosaic.
+fn shot_cells(shot: &Shot) -> Vec<Cell> {
+    let (frame, colours) = (shot.samples.part(shot.frame), shot.samples.layout.colours());
+    let ceiling = shot.colour.balance.into_iter().fold(1.0, f32::min);
+    let cell = |[left, top]: [usize; 2]| {
+        let (mut sums, mut is_clipped) = ([[0.0; 2]; 3], false);
+        for y in top..top + PERIOD {
+            let channels: Vec<_> = match &shot.pattern {
+                Some(pattern) => pattern
+                    .colours(shot.frame.origin[0] + left, shot.frame.origin[1] + y)
+                    .take(PERIOD)
+                    .collect(),
+                None => [0, 1, 2].repeat(PERIOD * colours / 3),
+            };
+            for (sample, channel) in levels::row(&frame, y)[left * colours..].iter().zip(channels) {
+                sums[channel] = [sums[channel][0] + levels::light(*sample), sums[channel][1] + 1.0];
+                is_clipped |= *sample == levels::WHITE;
+            }
+        }
+        let camera = [0, 1, 2].map(|at| sums[at][0] / sums[at][1] * shot.colour.balance[at] / ceiling);
+        Cell { light: multiply_row1(&shot.colour.to_srgb, &camera), is_clipped }
+    };
+    let has_room = frame.size().iter().all(|side| *side > PERIOD);
+    has_room.then(|| grid(frame.size().map(|side| side - PERIOD)).map(cell)).into_iter().flatten().collect()
 }
 
 fn grid(size: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {

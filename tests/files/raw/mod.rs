@@ -1,6 +1,7 @@
 //! Camera RAW files, from a simulated camera.
 
 pub mod camera;
+mod developing;
 mod dng;
 mod editors;
 mod misreadings;

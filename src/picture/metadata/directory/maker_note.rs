@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Chain, Directory, number, tag, value_bytes};
+use super::{Chain, Directory, Field, number, tag, value_bytes};
 
 /// The lengths of the signatures that makers put before the directory.
 const SIGNATURE_BYTES: [usize; 5] = [0, 6, 8, 10, 12];
@@ -126,5 +126,19 @@ pub fn relocate(note: &mut [u8], from: usize, to: usize) {
     for Pointer { at, big_endian, target, .. } in pointers.into_iter().filter(|each| each.target != 0) {
         let moved = (target + to).wrapping_sub(from) as u32;
         note[at..at + 4].copy_from_slice(&if big_endian { moved.to_be_bytes() } else { moved.to_le_bytes() });
+    }
+}
+
+impl Field {
+    /// One of the longer values of this maker note.
+    pub fn value_in_note(&self, tag: u16) -> Option<Self> {
+        let (note, offset) = (&self.bytes, self.offset?);
+        let is_wanted = |to: &Pointer| number(&note[to.at - 8..to.at - 6], to.big_endian) == u64::from(tag);
+        let Pointer { target, length, .. } = pointers(note, offset).into_iter().find(is_wanted)?;
+        Some(Self {
+            bytes: note.get(target.checked_sub(offset)?..)?.get(..length)?.into(),
+            offset: None,
+            ..*self
+        })
     }
 }
