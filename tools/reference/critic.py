@@ -27,11 +27,11 @@ class Weights:
     """Of the loss's terms."""
 
     plain: float = 2.0
-    tones: float = 16.0  # what is drawn must average out over 8x8 pixels
-    lpips: float = 3.0
-    critic: float = 0.2
-    ripples: float = 6.0
-    crispness: float = 0.5  # no term: how much the target's edges are steepened
+    tones: float = 15.0  # what is drawn must average out over 8x8 pixels
+    lpips: float = 5.0
+    critic: float = 0.3
+    ripples: float = 8.0
+    crispness: float = 0.35  # no term: how much the target's edges are steepened
 
 
 class Critic(nn.Module):

@@ -21,7 +21,7 @@ SCALES = ((4, 0.46), (3, 0.07), (2, 0.28), (1, 0.06), (None, 0.065), (None, 0.06
 WARPED_SHARE = 0.5
 # By look: the share that is only shrunk, and the share of scenes that are drawings or text.
 UNHARMED_SHARES = {"faithful": 0.34, "sharp": 0.18}
-DRAWN_SHARES = {"faithful": 0.13, "sharp": 0.26}
+DRAWN_SHARES = {"faithful": 0.13, "sharp": 0.22}
 
 
 def detailed_crops(material: Material, count: int, side: int) -> Tensor:
