@@ -26,6 +26,7 @@ def load_model(name: str | Path) -> Network:
         metadata = file.metadata()
     net = Network(Shape(**json.loads(metadata["shape"])), metadata.get("task", "denoise"))
     net.bayer_only = metadata.get("sensors") == "bayer"
+    net.look = metadata.get("look", net.look)
     net.load_state_dict(load_file(path))
     return net
 
@@ -35,7 +36,8 @@ def save_model(net: Network, path: Path) -> None:
     shape = json.dumps(dataclasses.asdict(net.shape))
     version = {"format_version": "1"} if net.task == "denoise" else {"format_version": "2", "task": net.task}
     sensors = {"sensors": "bayer"} if net.bayer_only else {}
-    save_file(weights, path, {"format": "d4r", "shape": shape} | version | sensors)
+    look = {"look": net.look} if net.task == "upscale" else {}
+    save_file(weights, path, {"format": "d4r", "shape": shape} | version | sensors | look)
 
 
 def read_bytes(paths: Iterable[Path]) -> Tensor:

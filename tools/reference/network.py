@@ -156,6 +156,7 @@ class Block(nn.Module):
 
 class Network(nn.Module):
     bayer_only = False
+    look = "faithful"  # of an upscaler
 
     def __init__(self, shape: Shape, task: str = "denoise") -> None:
         super().__init__()

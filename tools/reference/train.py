@@ -156,7 +156,7 @@ def main() -> None:
     nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
     for net in nets:
         net.to(args.device).task = args.task
-        net.bayer_only = args.bayer_only
+        net.bayer_only, net.look = args.bayer_only, args.look
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
     stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:
