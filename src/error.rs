@@ -65,8 +65,10 @@ impl Error {
 pub enum SettingError {
     #[error("{setting} is {value}, expected {least} to {most}")]
     OutOfRange { setting: &'static str, value: f32, least: f32, most: f32 },
-    #[error("upscaling takes no sigma: to remove more noise, denoise first")]
-    SigmaInUpscale,
+    #[error("this job takes no sigma: to remove more noise, denoise first")]
+    SigmaOutsideDenoising,
+    #[error("`upscale` and `deblur` are both set: do one after the other")]
+    TwoJobs,
     #[error("the model {model} has only the look {}: name a tier, or leave `look` out", .own.name())]
     OtherLook { model: String, own: Look },
     #[error("{}x{} would be scaled by {factor}, and d4r enlarges from 1 to 4 times", size[0], size[1])]

@@ -18,7 +18,7 @@
 //! | Buffers of your own, with strides, grey or alpha | [`Denoiser::denoise_into`] |
 //!
 //! Each gives the pixels that the command line gives. [`Settings::crop`] asks for one region only,
-//! and [`Settings::upscale`] for a larger picture.
+//! [`Settings::upscale`] for a larger picture, and [`Settings::deblur`] for a sharper one.
 
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "default"), allow(unused, reason = "shared parts serve features that are off"))]
@@ -63,4 +63,4 @@ pub use model::Model;
 pub use output::Kept;
 pub use picture::{Crop, Format, PictureError, Scale};
 pub use pipeline::FileOptions;
-pub use settings::{Look, Range, Settings, Transfer, WhiteBalance};
+pub use settings::{Blur, Look, Range, Settings, Transfer, WhiteBalance};

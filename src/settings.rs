@@ -59,6 +59,21 @@ impl Look {
     }
 }
 
+/// How long a blur is to be undone.
+///
+/// ```
+/// let mut settings = d4r::Settings::default();
+/// settings.deblur = Some(d4r::Blur::Measured);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Blur {
+    /// As each picture shows it. One that is sharp is only denoised.
+    Measured,
+    /// The length of the shake, or the width of a point of light, from 1 to 168.
+    Pixels(usize),
+}
+
 /// The light under which a RAW file was shot. Parses from and prints as kelvins, `3200`, or gains, `2.1,1,1.5`.
 ///
 /// ```
@@ -133,6 +148,8 @@ pub struct Settings {
     /// Of an upscale. Without it, photos and drawings get [`Look::Sharp`]; video, stacks, FITS, GeoTIFF and
     /// pictures whose range is fitted get [`Look::Faithful`].
     pub look: Option<Look>,
+    /// Undoes shake and missed focus, and removes noise as it goes. There can be no [`sigma`](Self::sigma).
+    pub deblur: Option<Blur>,
     /// For a RAW file: stops to add, from -5 to 5. A DNG gets them in its baseline exposure.
     pub exposure: f32,
     /// For a RAW file, in place of the camera's.
@@ -151,6 +168,7 @@ impl Default for Settings {
             transfer: Transfer::Auto,
             upscale: None,
             look: None,
+            deblur: None,
             exposure: 0.0,
             white_balance: None,
         }

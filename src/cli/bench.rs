@@ -10,8 +10,10 @@ use serde::Serialize;
 use super::failure::{Failure, Outcome};
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
+use crate::Blur;
 use crate::backend::cpu;
 use crate::engine::{Report, Runner, Sink, Source, test_picture};
+use crate::job::deblur::Deblur;
 use crate::job::upscale::Upscale;
 use crate::job::{Job, Request, Work};
 use crate::measure::Known;
@@ -115,6 +117,7 @@ fn run_on_test_picture(model: &Model, size: [usize; 2], run: &mut Runner) -> Res
             Job::Upscale(Upscale { scale: Scale::By(2.0), look: model.look() }),
             size.map(|side| side.div_ceil(2)),
         ),
+        Task::Deblur => (Job::Deblur(Deblur { blur: Blur::Pixels(1) }), size),
         _ => (Job::Denoise(Default::default()), size),
     };
     let (input, mut result) = (picture(from), picture(size));

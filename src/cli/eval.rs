@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::deblur::DeblurArgs;
 use super::failure::{Failure, Outcome};
 use super::noise::with_noise;
 use super::progress::Progress;
@@ -44,6 +45,8 @@ pub struct Args {
     /// With --scale: take only this part of each clean picture
     #[arg(long, value_name = "WxH+X+Y", requires = "scale")]
     crop: Option<Crop>,
+    #[command(flatten)]
+    deblur: DeblurArgs,
     #[command(flatten)]
     model: ModelArg,
     #[command(flatten)]
@@ -175,11 +178,10 @@ fn score_pair(
 
 pub fn run(args: &Args) -> Outcome {
     let cases = Case::find(args)?;
-    let model = args.model.load(if args.scale.is_some() { Task::Upscale } else { Task::Denoise })?;
+    let same_size = args.deblur.job().unwrap_or(Job::Denoise(Default::default()));
+    let model = args.model.load(if args.scale.is_some() { Task::Upscale } else { same_size.task() })?;
     let look = args.look.or(model.look()).or(Some(Look::Faithful));
-    let job = args.scale.map_or(Job::Denoise(Default::default()), |factor| {
-        Job::Upscale(Upscale { scale: Scale::By(factor), look })
-    });
+    let job = args.scale.map_or(same_size, |factor| Job::Upscale(Upscale { scale: Scale::By(factor), look }));
     let request = Request { range: args.range.range, ..Request::plain(job) }.for_model(&model)?;
     let mut denoiser =
         Denoiser::open_for(&model, job.likely_purpose(false), &args.engine.options(args.device.device))?;

@@ -48,6 +48,7 @@ pub fn check_last_path(paths: &[PathBuf], task: Task) -> Outcome {
             ("--size", &*word)
         }
         Task::Denoise if is_number(&word) && !inputs[0].is_dir() => ("--sigma", &*word),
+        Task::Deblur if is_number(&word) && !inputs[0].is_dir() => ("--blur", &*word),
         _ => return Ok(()),
     };
     let meant =

@@ -5,6 +5,7 @@ mod bench;
 mod cameras;
 mod compare;
 mod completions;
+mod deblur;
 mod denoise;
 mod devices;
 mod eval;
@@ -37,11 +38,12 @@ Examples:
   d4r denoise IMG_0001.CR3 clean.dng
   d4r denoise photos clean --recursive
   d4r upscale small.jpg --scale 3
+  d4r deblur shaken.jpg
   d4r compare noisy.jpg page.html
 
 Exit status: 0 all done, 1 something failed, 2 wrong usage.";
 
-/// Fast neural denoising, RAW restoration and upscaling
+/// Fast neural denoising, RAW restoration, upscaling and deblurring
 #[derive(Parser, Debug)]
 #[command(name = "d4r", version, after_help = EXAMPLES)]
 struct Cli {
@@ -62,6 +64,8 @@ enum Command {
     Denoise(denoise::Args),
     /// Enlarge and repair a picture, or a folder of them
     Upscale(upscale::Args),
+    /// Undo camera shake and missed focus in a picture, or a folder of them
+    Deblur(deblur::Args),
     /// Measure throughput
     Bench(bench::Args),
     /// Score a model with PSNR and SSIM
@@ -111,6 +115,7 @@ pub fn main() -> ExitCode {
     let outcome = match &cli.command {
         Command::Denoise(args) => denoise::run(args, None),
         Command::Upscale(args) => upscale::run(args),
+        Command::Deblur(args) => deblur::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Compare(args) => compare::run(args),

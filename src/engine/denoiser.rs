@@ -251,8 +251,9 @@ impl Denoiser {
             in_bands: self.in_bands,
         };
         let (total, mut done) = (plan.macs(tiler.layers()), 0);
+        let counts = ends.sink.counts_as_progress();
         let mut advance = |macs| {
-            done += macs;
+            done += if counts { macs } else { 0 };
             if progress(done as f32 / total as f32).is_break() { Err(Fault::Cancelled) } else { Ok(()) }
         };
         staging::with_threads(&self.threads.0, || backend.run(&run, &mut ends, &mut advance))

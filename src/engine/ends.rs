@@ -28,6 +28,10 @@ pub trait Source {
 pub trait Sink {
     /// The part of the result that is wanted.
     fn area(&self) -> Rect;
+    /// A run that only prepares the main one does not, or the bar would be full at once.
+    fn counts_as_progress(&self) -> bool {
+        true
+    }
     /// As [`Canvas::write`]. A rectangle comes a second time if a device fails.
     fn write(&mut self, area: Rect, format: SampleFormat, rgb: &[u8]);
 }

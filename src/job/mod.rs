@@ -1,6 +1,8 @@
 //! What can be done to a picture. A new job is a folder here, a variant of [`Job`], and a subcommand.
 
+pub mod deblur;
 pub mod denoise;
+mod direct;
 #[cfg(feature = "raw")]
 pub mod raw;
 mod request;
@@ -24,6 +26,7 @@ use crate::picture::{Geometry, View, ViewMut};
 pub enum Job {
     Denoise(denoise::Denoise),
     Upscale(upscale::Upscale),
+    Deblur(deblur::Deblur),
 }
 
 impl Deref for Job {
@@ -33,6 +36,7 @@ impl Deref for Job {
         match self {
             Self::Denoise(job) => job,
             Self::Upscale(job) => job,
+            Self::Deblur(job) => job,
         }
     }
 }

@@ -1,10 +1,11 @@
 //! A caller's settings, checked, with the job chosen.
 
+use super::deblur::{Deblur, LONGEST_BLUR};
 use super::denoise::Denoise;
 use super::upscale::Upscale;
 use super::{Job, Summary, Work};
 use crate::engine::Runner;
-use crate::{Crop, Error, Model, Range, SettingError, Settings, Transfer, WhiteBalance};
+use crate::{Blur, Crop, Error, Model, Range, SettingError, Settings, Transfer, WhiteBalance};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
@@ -65,6 +66,7 @@ impl Request {
             transfer,
             upscale,
             look,
+            deblur,
             exposure,
             white_balance,
         } = *settings;
@@ -73,6 +75,9 @@ impl Request {
             [("strength", strength), ("luma", luma), ("chroma", chroma)]
                 .map(|(name, share)| (name, share, 0.0, 1.0)),
         );
+        if let Some(Blur::Pixels(length)) = deblur {
+            ranges.push(("the length of `deblur`", length as f32, 1.0, LONGEST_BLUR as f32));
+        }
         match white_balance {
             Some(WhiteBalance::Kelvins(kelvins)) => {
                 ranges.push(("`white_balance`", kelvins, 2000.0, 25000.0))
@@ -88,11 +93,15 @@ impl Request {
             return Err(SettingError::OutOfRange { setting, value, least, most });
         }
         let development = Development { stops: exposure, balance: white_balance };
-        let job = match (upscale, sigma) {
-            (None, _) => Job::Denoise(Denoise { sigma }),
+        let job = match (upscale, deblur) {
+            (None, None) => Job::Denoise(Denoise { sigma }),
             (Some(scale), None) => Job::Upscale(Upscale { scale, look }),
-            (Some(_), Some(_)) => return Err(SettingError::SigmaInUpscale),
+            (None, Some(blur)) => Job::Deblur(Deblur { blur }),
+            (Some(_), Some(_)) => return Err(SettingError::TwoJobs),
         };
+        if sigma.is_some() && !matches!(job, Job::Denoise(_)) {
+            return Err(SettingError::SigmaOutsideDenoising);
+        }
         Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer, development })
     }
 

@@ -35,6 +35,8 @@ pub struct Summary {
     pub frames: usize,
     /// The one that an upscale used.
     pub look: Option<Look>,
+    /// The longest blur, in pixels, that deblurring worked on; 0 for a picture that was sharp.
+    pub blur: Option<usize>,
     pub(crate) measure: Measure,
     /// That of the last network that it went through.
     pub(crate) task: Task,
@@ -58,6 +60,7 @@ impl Summary {
             warnings: Vec::new(),
             frames: 1,
             look: None,
+            blur: None,
             measure,
             task,
             stronger_sigma: None,
@@ -69,6 +72,7 @@ impl Summary {
         /// Each frame may give its own.
         const MOST_WARNINGS: usize = 20;
         self.frames += 1;
+        self.blur = self.blur.max(next.blur);
         self.stronger_sigma = self.stronger_sigma.filter(|_| next.stronger_sigma.is_some());
         self.removed += (next.removed - self.removed) / self.frames as f32;
         next.warnings.retain(|warning| !self.warnings.contains(warning));

@@ -17,11 +17,15 @@ pub static BUILT_IN: &[(&str, &[u8])] = &[
     ("upscale-fast", include_bytes!("../../models/upscale-fast.safetensors")),
     ("upscale-sharp", include_bytes!("../../models/upscale-sharp.safetensors")),
     ("upscale-sharp-fast", include_bytes!("../../models/upscale-sharp-fast.safetensors")),
+    ("deblur", include_bytes!("../../models/deblur.safetensors")),
 ];
 
 impl Model {
     /// The model that serves `purpose` for whoever chose this one.
     pub(crate) fn for_purpose(&self, purpose: Purpose) -> Result<Self, Error> {
+        if (purpose, self.task()) == (Purpose::DenoiseInDeblur, Task::Deblur) {
+            return Self::built_in("photo");
+        }
         self.check_task(purpose.task())?;
         let suits = |model: &Self| {
             purpose != Purpose::XTrans || model.notes().get("sensors").is_none_or(|it| it != "bayer")
@@ -104,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_tier_serves_every_task_and_any_other_model_its_own() {
-        for task in [Task::Raw, Task::Upscale] {
+        for task in [Task::Raw, Task::Upscale, Task::Deblur] {
             let chosen = |tier| Model::built_in(tier).unwrap().for_purpose(task.into()).unwrap();
             assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
             assert_eq!(chosen("best").name(), task.name());

@@ -16,9 +16,9 @@ pub enum FileFault {
     Foreign,
     #[error("its metadata lacks `{0}`")]
     Lacks(&'static str),
-    #[error("format version {0} is not supported; this d4r reads versions 1 and 2")]
+    #[error("format version {0} is not supported; this d4r reads versions 1 to 3")]
     Version(String),
-    #[error("its `task` is {0:?}; version 2 is for `raw` and `upscale`")]
+    #[error("its `task` is {0:?}; version 2 is for `raw` and `upscale`, and version 3 for `deblur`")]
     Task(String),
     #[error("its `shape` is not valid: {0}")]
     ShapeSyntax(#[from] serde_json::Error),

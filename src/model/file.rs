@@ -65,11 +65,11 @@ fn take_kind(notes: &mut BTreeMap<String, String>) -> Result<(Task, Shape), File
     let mut take = |key| notes.remove(key).ok_or(FileFault::Lacks(key));
     let task = match take("format_version")?.as_str() {
         "1" => Task::Denoise,
-        "2" => {
+        version @ ("2" | "3") => {
             let name = take("task")?;
-            [Task::Raw, Task::Upscale]
+            [Task::Raw, Task::Upscale, Task::Deblur]
                 .into_iter()
-                .find(|task| task.name() == name)
+                .find(|task| task.name() == name && task.format_version() == version)
                 .ok_or(FileFault::Task(name))?
         }
         other => return Err(FileFault::Version(other.into())),

@@ -5,6 +5,7 @@ pub enum Task {
     Denoise,
     Raw,
     Upscale,
+    Deblur,
 }
 
 impl Task {
@@ -14,6 +15,7 @@ impl Task {
             Self::Denoise => "denoise",
             Self::Raw => "raw",
             Self::Upscale => "upscale",
+            Self::Deblur => "deblur",
         }
     }
 
@@ -22,6 +24,7 @@ impl Task {
         match self {
             Self::Denoise | Self::Raw => "denoised",
             Self::Upscale => "upscaled",
+            Self::Deblur => "deblurred",
         }
     }
 
@@ -29,9 +32,13 @@ impl Task {
         format!("{}ing", self.participle().trim_end_matches("ed"))
     }
 
-    /// Releases that know only denoising read version 1, and refuse the rest.
+    /// The first that has this task, so that as many releases as can run the model open it.
     pub fn format_version(self) -> &'static str {
-        if self == Self::Denoise { "1" } else { "2" }
+        match self {
+            Self::Denoise => "1",
+            Self::Raw | Self::Upscale => "2",
+            Self::Deblur => "3",
+        }
     }
 }
 
@@ -42,6 +49,8 @@ pub enum Purpose {
     /// A mosaic that not every RAW model knows.
     XTrans,
     SharpUpscale,
+    /// For a picture that is sharp, or whose blur was undone at a smaller size.
+    DenoiseInDeblur,
 }
 
 impl Purpose {
@@ -50,6 +59,7 @@ impl Purpose {
             Self::Usual(task) => task,
             Self::XTrans => Task::Raw,
             Self::SharpUpscale => Task::Upscale,
+            Self::DenoiseInDeblur => Task::Denoise,
         }
     }
 

@@ -41,7 +41,7 @@ mod tests {
     #[test]
     fn a_file_of_each_task_reads_back() {
         let fast = Model::built_in("fast").unwrap();
-        for task in [Task::Denoise, Task::Raw, Task::Upscale] {
+        for task in [Task::Denoise, Task::Raw, Task::Upscale, Task::Deblur] {
             let copy =
                 Model::from_bytes("copy", model_file(task, fast.shape(), &fast.tensors(), fast.notes()))
                     .unwrap();

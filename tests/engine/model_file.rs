@@ -100,7 +100,8 @@ fn the_file_may_change_once_it_is_loaded() {
 
 #[test]
 fn another_format_or_version() {
-    assert_refused(&edited(|parts| parts.set("format_version", "3")), &["version 3", "versions 1 and 2"]);
+    assert_refused(&edited(|parts| parts.set("format_version", "4")), &["version 4", "versions 1 to 3"]);
+    assert_refused(&version_2("deblur"), &["version 3 for `deblur`"]);
     assert_refused(&edited(|parts| parts.set("format_version", "2")), &["lacks `task`"]);
     assert_refused(&version_2("sharpen"), &["sharpen", "`raw` and `upscale`"]);
     assert_refused(&edited(|parts| parts.set("format", "pt")), &["not a d4r model"]);

@@ -6,6 +6,7 @@ mod colours;
 mod compare;
 mod control;
 mod damage;
+mod deblur;
 mod expected;
 mod folders;
 mod formats;

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::deblur::DeblurArgs;
 use super::denoise::levels::levels_line;
 use super::denoise::shared::{TreatmentArgs, single_entry};
 use super::failure::{Failure, Outcome, with_flags};
@@ -31,10 +32,11 @@ const EXAMPLES: &str = "\
 Examples:
   d4r compare noisy.jpg page.html
   d4r compare noisy.tif page.html --model fast,photo,best --crop 1600x1000+2000+1000
-  d4r compare small.jpg page.html --scale 3";
+  d4r compare small.jpg page.html --scale 3
+  d4r compare shaken.jpg page.html --deblur";
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("deblur", |deblur| deblur.conflicts_with("size")))]
 pub struct Args {
     /// A picture or a RAW file, or - for standard input
     #[arg(value_name = "IN")]
@@ -47,6 +49,8 @@ pub struct Args {
     model: Vec<OsString>,
     #[command(flatten)]
     scale: ScaleArgs,
+    #[command(flatten)]
+    deblur: DeblurArgs,
     #[command(flatten)]
     device: DeviceArg,
     #[command(flatten)]
@@ -74,7 +78,7 @@ pub fn run(args: &Args) -> Outcome {
         .path()
         .map(|output| args.overwrite.check(Kind::Page, entry.input.path().as_slice(), output))
         .transpose()?;
-    let request = args.treatment.request(args.scale.job().map(Job::Upscale))?;
+    let request = args.treatment.request(args.scale.job().map(Job::Upscale).or(args.deblur.job()))?;
     let models = load_models(&args.model)?;
     let file =
         entry.input.read_picture(args.treatment.max_pixels()).map_err(|cause| entry.input.error(cause))?;

@@ -18,7 +18,15 @@ pub fn levels_line(summary: &Summary) -> String {
     let look = summary.look.map_or(String::new(), |look| format!(", {} look", look.name()));
     let levels = match summary.task {
         Task::Denoise | Task::Raw => format!("noise {noise}, removed {removed} (of 255)"),
-        _ => format!("{width}x{height}{look}; noise {noise}, changed {removed} (of 255)"),
+        Task::Deblur => {
+            let found = match summary.blur {
+                Some(0) => "already sharp, so only denoised; ".into(),
+                Some(length) => format!("blur of up to {length} pixels; "),
+                None => String::new(),
+            };
+            format!("{found}noise {noise}, changed {removed} (of 255)")
+        }
+        Task::Upscale => format!("{width}x{height}{look}; noise {noise}, changed {removed} (of 255)"),
     };
     match summary.stronger_sigma {
         Some(sigma) => {

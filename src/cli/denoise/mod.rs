@@ -1,4 +1,4 @@
-//! `d4r denoise`, and the body of `d4r upscale`.
+//! `d4r denoise`, and the body of the other jobs' commands.
 
 pub mod levels;
 mod paths;

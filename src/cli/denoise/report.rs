@@ -30,6 +30,9 @@ struct Line {
     /// Only for an upscale.
     #[serde(skip_serializing_if = "Option::is_none")]
     look: Option<&'static str>,
+    /// Only for deblurring.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blur: Option<usize>,
     width: Option<usize>,
     height: Option<usize>,
     /// Only for a stack or a video.
@@ -145,6 +148,7 @@ impl<'a> Report<'a> {
             status: "done",
             task: summary.task.name(),
             look: summary.look.map(Look::name),
+            blur: summary.blur,
             width: Some(width),
             height: Some(height),
             frames: Some(summary.frames).filter(|frames| *frames > 1),

@@ -1,4 +1,4 @@
-//! The options that `d4r denoise`, `d4r upscale` and `d4r compare` share.
+//! The options that the jobs and `d4r compare` share.
 
 use std::path::Path;
 
@@ -50,7 +50,7 @@ impl TreatmentArgs {
     pub fn request(&self, job: Option<Job>) -> Result<Request, Failure> {
         let Self { strength, luma, chroma, sigma, crop, transfer, exposure, white_balance, .. } = *self;
         if job.is_some() && sigma.is_some() {
-            return Err(usage(SettingError::SigmaInUpscale));
+            return Err(usage(SettingError::SigmaOutsideDenoising));
         }
         let range = self.range.range;
         let settings = Settings {
@@ -65,6 +65,7 @@ impl TreatmentArgs {
             white_balance,
             upscale: None,
             look: None,
+            deblur: None,
         };
         let request = Request::of(&settings).map_err(usage)?;
         Ok(Request { job: job.unwrap_or(request.job), ..request })

@@ -5,21 +5,23 @@ use crate::backend::{Rect, SampleFormat, staging};
 use crate::engine::Source;
 use crate::job::tile_rows;
 use crate::measure::{Curve, show_row};
-use crate::model::{Purpose, Task};
+use crate::model::Purpose;
 use crate::picture::{Alpha, Depth, Layout, Raster, View};
 
 pub struct NoisySource<'a> {
     /// With its hidden pixels covered.
     pub picture: View<'a>,
     pub curve: &'a Curve,
-    pub result_depth: Depth,
+    /// Even for integers that could travel as they are.
+    pub needs_floats: bool,
+    pub purpose: Purpose,
     pub hint: f32,
     pub mix: [[f32; 3]; 3],
 }
 
 impl Source for NoisySource<'_> {
     fn purpose(&self) -> Purpose {
-        Task::Denoise.into()
+        self.purpose
     }
 
     fn size(&self) -> [usize; 2] {
@@ -29,7 +31,7 @@ impl Source for NoisySource<'_> {
     /// Integers that need no arithmetic travel as they are.
     fn format(&self) -> SampleFormat {
         let Layout { depth, alpha, .. } = self.picture.layout;
-        let plain = self.curve.is_identity() && alpha != Alpha::Premultiplied && depth == self.result_depth;
+        let plain = self.curve.is_identity() && alpha != Alpha::Premultiplied && !self.needs_floats;
         match depth {
             Depth::U8 if plain => SampleFormat::U8,
             Depth::U16 if plain => SampleFormat::U16,
