@@ -42,6 +42,8 @@ mod model;
 mod output;
 mod picture;
 mod pipeline;
+#[cfg(feature = "python")]
+mod python;
 #[cfg(feature = "cli")]
 mod score;
 mod settings;

@@ -1,3 +1,4 @@
+#[cfg(not(feature = "python"))]
 #[global_allocator]
 static ALLOCATOR: d4r::Allocator = d4r::Allocator;
 
@@ -21,5 +22,6 @@ static AT_START: extern "C" fn() = {
 
 fn main() -> std::process::ExitCode {
     d4r::Allocator::start_watching();
-    d4r::run_command_line()
+    // Windows leaves `*.jpg` for the program to expand.
+    d4r::run_command_line(&Vec::from_iter(wild::args_os())).into()
 }

@@ -45,7 +45,8 @@ def main() -> None:
             results = {before: folder / "0.png", f"d4r {command}": folder / "1.png"}
             for strength, result in enumerate(results.values()):
                 subprocess.run(
-                    [args.d4r, command, source, result, f"--strength={strength}", *options], check=True
+                    [args.d4r, command, source, result, f"--strength={strength}", "--overwrite", *options],
+                    check=True,
                 )
             return results
 
@@ -65,7 +66,14 @@ def main() -> None:
 
         small = folder / "astronaut.jpg"
         Image.open(args.photos / "astronaut.png").save(small, quality=60)
-        side_by_side(both_ends("upscale", small, "Catmull-Rom", "--scale=3"), (500, 230), "upscale.jpg")
+        side_by_side(both_ends("upscale", small, "plain enlargement", "--scale=3"), (500, 230), "upscale.jpg")
+
+        shaken, cat = folder / "shaken.jpg", to_linear(scene)
+        stroke = [np.roll(cat, (step * step // 12 - 1, step), (0, 1)) for step in range(-6, 7)]
+        Image.fromarray((255 * to_display(np.mean(stroke, 0))).round().astype(np.uint8)).save(
+            shaken, quality=92
+        )
+        side_by_side(both_ends("deblur", shaken, "simulated shake"), (5, 0), "deblur.jpg")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# Tests each push on three systems, and attaches their binaries to a tag such as v0.2.0.
+# Tests each push on three systems, and attaches archives and wheels to a tag such as v0.3.0.
 # This workflow has passed actionlint, but has not yet run on GitHub.
 name: CI
 
@@ -29,37 +29,45 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # A Linux binary needs a glibc as new as the one that it was built with.
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test --locked
+
+  pack:
+    if: github.ref_type == 'tag'
+    strategy:
+      matrix:
+        include:
+          # A Linux binary needs a glibc as new as the one that it was built with.
+          - { os: ubuntu-latest, container: quay.io/pypa/manylinux_2_28_x86_64 }
+          - { os: ubuntu-24.04-arm, container: quay.io/pypa/manylinux_2_28_aarch64 }
+          - { os: macos-latest, container: "" }
+          - { os: windows-latest, container: "" }
+    runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     steps:
       - uses: actions/checkout@v4
-      - run: cargo test --locked
-      - name: Build and pack the binary
-        if: github.ref_type == 'tag'
-        run: |
-          name="d4r-$GITHUB_REF_NAME-$(rustc --print host-tuple)"
-          cargo install --locked --path . --no-track --root staged
-          mv staged/bin "$name"
-          cp README.md CHANGELOG.md LICENSE-* "$name"
-          mkdir dist
-          if [ "$RUNNER_OS" = Windows ]; then
-            7z a "dist/$name.zip" "$name"
-          else
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
+      - uses: dtolnay/rust-toolchain@stable
+      - if: matrix.container
+        run: echo /opt/python/cp311-cp311/bin >> "$GITHUB_PATH"
+      - if: ${{ !matrix.container }}
+        uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: tools/pack.sh
       - uses: actions/upload-artifact@v4
-        if: github.ref_type == 'tag'
         with:
           name: ${{ matrix.os }}
           path: dist
 
   release:
     if: github.ref_type == 'tag'
-    needs: [checks, test]
+    needs: [checks, test, pack]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -35,6 +35,7 @@ pub fn with_flags(message: &str) -> String {
         "format",
         "look",
         "max_pixels",
+        "model",
         "quality",
         "sigma",
         "strength",

@@ -22,7 +22,7 @@ mod signals;
 mod tune;
 mod upscale;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
@@ -89,7 +89,7 @@ enum Command {
 }
 
 /// They are how it refuses many damaged files, and each becomes an error that names its file.
-fn hush_panics_of_the_raw_decoder() {
+pub fn hush_panics_of_the_raw_decoder() {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match panic.location() {
         Some(place) if place.file().contains("rawler") => tracing::debug!("{panic}"),
@@ -97,11 +97,9 @@ fn hush_panics_of_the_raw_decoder() {
     }));
 }
 
-/// The `d4r` program. Not part of the library's API.
-pub fn main() -> ExitCode {
-    // Windows leaves `*.jpg` for the program to expand.
-    let words: Vec<_> = wild::args_os().collect();
-    let cli = Cli::try_parse_from(&words).unwrap_or_else(|error| mistakes::explain(error, &words).exit());
+/// The `d4r` program, which gives its exit status. Not part of the library's API.
+pub fn main(words: &[OsString]) -> u8 {
+    let cli = Cli::try_parse_from(words).unwrap_or_else(|error| mistakes::explain(error, words).exit());
     logging::start(cli.verbose);
     hush_panics_of_the_raw_decoder();
     signals::survive_size_limits();
@@ -129,10 +127,10 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => completions::run(args),
     };
     let (status, message) = match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(()) => return 0,
         Err(Failure::Failed(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
     progress::say(format_args!("error: {message}"));
-    ExitCode::from(status)
+    status
 }

@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::failure::Outcome;
 use super::report::{JsonArg, Printed};
-use super::shared_args::load_model;
 use crate::engine::Tiler;
 use crate::model::Shape;
 
@@ -36,7 +35,7 @@ struct Description<'a> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let model = load_model(&args.model)?;
+    let model = crate::Model::by_name(&args.model)?;
     let shape = model.shape();
     args.json.print(&Description {
         name: model.name(),

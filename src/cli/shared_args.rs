@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::failure::with_flags;
 use super::failure::{Failure, Outcome, kept};
-use crate::model::{BUILT_IN, Task, built_in_names};
+use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::{Device, DeviceOptions, Error, Kernels, Model, Range};
 
@@ -25,19 +26,7 @@ impl ModelArg {
     }
 
     pub fn load_any(&self) -> Result<Model, Error> {
-        load_model(&self.model)
-    }
-}
-
-/// A built-in name wins over a file of that name, which `./photo` still reaches.
-pub fn load_model(name: &Path) -> Result<Model, Error> {
-    match BUILT_IN.iter().find(|(known, _)| name.as_os_str() == *known) {
-        Some((known, _)) => Model::built_in(known),
-        None if name.exists() => Model::load(name),
-        None => Err(Error::Model {
-            name: name.display().to_string(),
-            cause: format!("no such file, and not a built-in model ({})", built_in_names()),
-        }),
+        Model::by_name(&self.model)
     }
 }
 
@@ -140,9 +129,5 @@ impl OverwriteArg {
 
 /// Says whether it did.
 pub fn warn_if_borrowing(model: &Model, task: Task) -> bool {
-    let (borrows, tier, task) = (model.borrows_for(task), model.name(), task.name());
-    if borrows {
-        tracing::warn!("--model {tier} has no {task} model of its own, and takes the default one");
-    }
-    borrows
+    model.borrowing_for(task).inspect(|warning| tracing::warn!("{}", with_flags(warning))).is_some()
 }

@@ -21,6 +21,8 @@ pub use denoiser::{Denoiser, OnProgress, Report};
 pub use ends::{Runner, Sink, Source, UNMIXED};
 pub use options::{Device, DeviceOptions, Kernels};
 pub use speed::measure_again;
+#[cfg(feature = "python")]
+pub use survey::gpus;
 pub use survey::{Api, Found};
 #[cfg(feature = "tune")]
 pub use survey::{tensor_kernels, tuning_devices};

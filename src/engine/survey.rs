@@ -132,6 +132,22 @@ pub fn ladder(options: &DeviceOptions) -> Result<(Ladder, bool), Fault> {
     Ok((Box::new(devices.flat_map(|found| found.candidates)), is_free && has_rivals && may_time))
 }
 
+/// Those of the first kind that has any.
+#[cfg(feature = "python")]
+pub fn gpus() -> Vec<Device> {
+    let usable = |api: Api| {
+        let found = api.find(Kernels::Auto).unwrap_or_default().into_iter();
+        Vec::from_iter(
+            found.filter(|found| !found.software && !found.candidates.is_empty()).map(|found| found.device),
+        )
+    };
+    [Api::Cuda, Api::Metal, Api::Vulkan]
+        .into_iter()
+        .map(usable)
+        .find(|gpus| !gpus.is_empty())
+        .unwrap_or_default()
+}
+
 /// What to tune on, in order. Never empty.
 #[cfg(feature = "tune")]
 pub fn tuning_devices(device: Device) -> Result<impl Iterator<Item = Device>, Fault> {

@@ -15,7 +15,7 @@ const FADE_LENGTH: f32 = 0.7;
 const LONE_CHANGE: f32 = 0.4;
 
 /// The curve's first step, which gives display values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Tone {
     /// The samples are display values already.
     Display,
@@ -50,7 +50,7 @@ impl Tone {
 }
 
 /// `(tone(sample) - black) * gain`, clipped to what the network knows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Curve {
     pub tone: Tone,
     pub black: [f32; 3],

@@ -74,7 +74,7 @@ impl Spread {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Fit {
     pub curve: Curve,
     /// How much larger a small change is to the network than in the picture's own display values.

@@ -38,7 +38,7 @@ impl Known<'_> {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Measure {
     pub fit: Fit,
     /// The noise's deviation as the network sees it, with white at 1.

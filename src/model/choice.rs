@@ -1,5 +1,7 @@
 //! The built-in models, and which model serves which purpose.
 
+use std::path::Path;
+
 use super::{Model, Purpose, Task};
 use crate::{Error, Look};
 
@@ -21,6 +23,18 @@ pub static BUILT_IN: &[(&str, &[u8])] = &[
 ];
 
 impl Model {
+    /// A built-in name wins over a file of that name, which `./photo` still reaches.
+    pub(crate) fn by_name(name: &Path) -> Result<Self, Error> {
+        match BUILT_IN.iter().find(|(known, _)| name.as_os_str() == *known) {
+            Some((known, _)) => Self::built_in(known),
+            None if name.exists() => Self::load(name),
+            None => Err(Error::Model {
+                name: name.display().to_string(),
+                cause: format!("no such file, and not a built-in model ({})", built_in_names()),
+            }),
+        }
+    }
+
     /// The model that serves `purpose` for whoever chose this one.
     pub(crate) fn for_purpose(&self, purpose: Purpose) -> Result<Self, Error> {
         if (purpose, self.task()) == (Purpose::DenoiseInDeblur, Task::Deblur) {
@@ -65,13 +79,16 @@ impl Model {
         others.map(|(_, file)| *file).chain([self.file_bytes()])
     }
 
-    /// Whether this is a tier that takes the default model for `task`, for lack of its own.
-    pub(crate) fn borrows_for(&self, task: Task) -> bool {
-        let own = format!("{}-{}", task.name(), self.name());
-        self.is_tier()
+    /// A warning, if this is a tier that takes the default model for `task`, for lack of its own.
+    pub(crate) fn borrowing_for(&self, task: Task) -> Option<String> {
+        let (tier, own) = (self.name(), format!("{}-{}", task.name(), self.name()));
+        let borrows = self.is_tier()
             && task != Task::Denoise
-            && self.name() != "photo"
-            && BUILT_IN.iter().all(|(name, _)| *name != own)
+            && tier != "photo"
+            && BUILT_IN.iter().all(|(name, _)| *name != own);
+        borrows.then(|| {
+            format!("`model` {tier} has no {} model of its own, and takes the default one", task.name())
+        })
     }
 
     /// A path could tell others about the user's disk, so a file is named by its checksum.

@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_read_unaligned};
 use half::f16;
 
 /// Integers span 0..1, or -1..1 if they are signed; floats have white at 1 and may go beyond.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Depth {
     U8,
     U16,

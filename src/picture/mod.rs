@@ -88,7 +88,7 @@ pub struct Layout {
 
 impl Layout {
     /// From one to four channels: grey, grey and alpha, RGB, or RGB and alpha.
-    fn with_channels([width, height]: [u32; 2], channels: usize, depth: Depth) -> Self {
+    pub fn with_channels([width, height]: [u32; 2], channels: usize, depth: Depth) -> Self {
         let alpha = if channels.is_multiple_of(2) { Alpha::Straight } else { Alpha::None };
         Self { width: width as usize, height: height as usize, grey: channels < 3, alpha, depth }
     }
@@ -196,6 +196,10 @@ impl Picture {
 
     pub fn is_measurement(&self) -> bool {
         self.origin.is_measurement
+    }
+
+    pub fn take_for_measurement(&mut self) {
+        self.origin.is_measurement = true;
     }
 
     pub fn set_mark(&mut self, mark: String) {

@@ -15,9 +15,6 @@ use crate::picture::metadata::Lost;
 use crate::picture::{Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning};
 use crate::{Error, Range};
 
-/// A stack's range and noise are measured on so many of its frames, evenly spread.
-const MEASURED_FRAMES: usize = 32;
-
 pub struct Film<'a, 'input, 'files> {
     frames: Frames<'input>,
     plan: Plan<'a>,
@@ -75,15 +72,13 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         first.linear = request.transfer.is_linear(first.linear);
         let measures = match frames.count() {
             Some(count @ 2..) => {
-                let measured = count.min(MEASURED_FRAMES);
-                let decode = |step: usize| {
-                    let number = step * (count - 1) / (measured - 1);
-                    let mut frame =
+                let mut measuring = SharedMeasures::measuring(count);
+                for number in SharedMeasures::measured_frames(count) {
+                    let frame =
                         frames.decode(Frame::InStack(number), options.max_pixels, &mut |_, _| Ok(()))?;
-                    frame.linear = request.transfer.is_linear(frame.linear);
-                    frame.cover_blanks().map(|_| frame)
-                };
-                SharedMeasures::of_stack((0..measured).map(decode), measured, request.range)?
+                    measuring.add(frame, request.transfer)?;
+                }
+                measuring.finish(request.range)
             }
             Some(_) => SharedMeasures::None,
             None if first.format() == Format::Y4m => SharedMeasures::One(Measure::of(&first, Range::Full)?),

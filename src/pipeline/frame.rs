@@ -19,7 +19,7 @@ pub fn restore_picture(
 }
 
 /// The same for one of several frames.
-pub(super) fn restore_frame(
+pub fn restore_frame(
     mut picture: Picture,
     depth: Depth,
     measures: &SharedMeasures,

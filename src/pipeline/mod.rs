@@ -15,6 +15,8 @@ mod route;
 mod shot;
 
 pub use file::{Decoded, Header};
+#[cfg(feature = "python")]
+pub use frame::restore_frame;
 pub use frame::restore_picture;
 pub use options::FileOptions;
 pub use recipe::Recipe;

@@ -8,6 +8,7 @@ parts (default: gpu cpu):
   compiled     the same with torch.compile; the work folder keeps its kernels for a second run
   ffdnet       a convolution stack of FFDNet's shape in PyTorch, f16
   dncnn        the same of DnCNN's
+  real-esrgan  Real-ESRGAN x4plus in PyTorch; real_esrgan.py says how to get its weights
   sgemm        the machine's f32 matrix product, on all threads and on one
   command      the whole `d4r denoise --device cpu`, JPEG to JPEG, on all threads and on one
   bench-cpu    `d4r bench --device cpu`, network alone
@@ -91,6 +92,7 @@ def tasks_by_part(args: argparse.Namespace) -> dict[str, list[Task]]:
         "compiled": [Task("pytorch", "same_network", (True,))],
         "ffdnet": [Task("pytorch", "ffdnet")],
         "dncnn": [Task("pytorch", "dncnn")],
+        "real-esrgan": [Task("real_esrgan", "speed")],
         "sgemm": [Task("cpu", "sgemm")],
         "command": [Task("d4r", "whole_command")],
         "bench-cpu": [Task("d4r", "bench", (args.model, "cpu"))],

@@ -16,6 +16,7 @@ from torch import Tensor
 from .network import Network, Shape
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+VERSIONS = {"denoise": "1", "raw": "2", "upscale": "2", "deblur": "3"}
 
 
 def load_model(name: str | Path) -> Network:
@@ -34,7 +35,7 @@ def load_model(name: str | Path) -> Network:
 def save_model(net: Network, path: Path) -> None:
     weights = {name: tensor.half().contiguous() for name, tensor in net.state_dict().items()}
     shape = json.dumps(dataclasses.asdict(net.shape))
-    version = {"format_version": "1"} if net.task == "denoise" else {"format_version": "2", "task": net.task}
+    version = {"format_version": VERSIONS[net.task]} | ({} if net.task == "denoise" else {"task": net.task})
     sensors = {"sensors": "bayer"} if net.bayer_only else {}
     look = {"look": net.look} if net.task == "upscale" else {}
     save_file(weights, path, {"format": "d4r", "shape": shape} | version | sensors | look)

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from . import pairs, raw, upscale
+from . import blur, pairs, raw, upscale
 from .material import Material
 from .network import Network
 from .scores import Validation
 
-TASKS = ("denoise", "raw", "upscale")
+TASKS = ("denoise", "raw", "upscale", "deblur")
 SCORED_SIDE = 480  # whole periods of X-Trans, and whole pixels at every scale
 
 
@@ -18,6 +18,8 @@ def make_pairs(args: Namespace, material: Material) -> pairs.Pairs:
         return pairs.make_pairs(material, count, args.side, args.camera, args.rare)
     if args.task == "raw":
         return raw.make_pairs(material, count, args.side, 0 if args.bayer_only else raw.X_TRANS_SHARE)
+    if args.task == "deblur":
+        return blur.make_pairs(material, count, args.side)
     return upscale.make_pairs(material, count, args.side, args.look)
 
 
@@ -26,5 +28,5 @@ def scores(net: Network, validation: Validation, sigmas: tuple[int, ...] = (25,)
         found = validation.scores(net, sigmas)
     else:
         photos = validation.kodak[..., :SCORED_SIDE, :SCORED_SIDE].contiguous()
-        found = {"raw": raw.scores, "upscale": upscale.scores}[net.task](net, photos)
+        found = {"raw": raw.scores, "upscale": upscale.scores, "deblur": blur.scores}[net.task](net, photos)
     return " ".join(f"{name} {score:.3f}" for name, score in found.items())

@@ -14,7 +14,7 @@ use super::denoise::levels::levels_line;
 use super::denoise::shared::{TreatmentArgs, single_entry};
 use super::failure::{Failure, Outcome, with_flags};
 use super::progress::{Progress, say};
-use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, load_model, warn_if_borrowing};
+use super::shared_args::{DeviceArg, EngineArgs, OverwriteArg, warn_if_borrowing};
 use super::upscale::ScaleArgs;
 use crate::job::upscale::Upscale;
 use crate::job::{Blend, Job, Request};
@@ -99,7 +99,7 @@ fn load_models(lists: &[OsString]) -> Result<Vec<Model>, Error> {
         Some(text) if !Path::new(list).exists() => text.split(',').map(Path::new).collect(),
         _ => vec![Path::new(list)],
     });
-    names.map(load_model).collect()
+    names.map(Model::by_name).collect()
 }
 
 fn fill_page(

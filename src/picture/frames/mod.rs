@@ -50,7 +50,9 @@ impl Frames<'_> {
                 let mut frame = Picture::decode_with(index.format(), max_pixels, admit, |allocate| {
                     index.decode(file, number, allocate)
                 })?;
-                frame.origin.is_measurement |= index.count() > 1;
+                if index.count() > 1 {
+                    frame.take_for_measurement();
+                }
                 Ok(frame)
             }
             (Frame::InStack(_), _) => unreachable!("a stream gives whole frames"),
