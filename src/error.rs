@@ -77,6 +77,8 @@ pub enum SettingError {
     OnlyRead(Format),
     #[error("`{0}` is not a device: use auto, cpu, vulkan[:N], cuda[:N] or metal")]
     UnknownDevice(String),
+    #[error("{0:?} is not the name of an encoder")]
+    UnknownEncoder(String),
     #[error("the memory limit is too low: the smallest tiles of this model need {} MiB", needed_bytes.div_ceil(1 << 20))]
     MemoryLimit { needed_bytes: usize },
 }

@@ -51,6 +51,7 @@ mod settings;
 mod squares;
 #[cfg(feature = "tune")]
 mod train;
+mod video;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -66,3 +67,4 @@ pub use output::Kept;
 pub use picture::{Crop, Format, PictureError, Scale};
 pub use pipeline::FileOptions;
 pub use settings::{Blur, Look, Range, Settings, Transfer, WhiteBalance};
+pub use video::VideoOptions;

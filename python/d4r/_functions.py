@@ -96,7 +96,8 @@ def denoise_file(
     """Does what `d4r denoise IN OUT --overwrite` does, so it never replaces a camera's original.
 
     The keywords are `denoise`'s but `axes`. `format`, `depth`, `quality` and `strip` choose the output,
-    and `exposure` and `white_balance` correct a RAW file.
+    and `exposure` and `white_balance` correct a RAW file. A video takes `encoder`, `video_quality`, and
+    `start` and `duration` in seconds.
 
     >>> import d4r, pathlib
     >>> _ = pathlib.Path("grey.pgm").write_bytes(b"P5 16 8 255 " + bytes(128))

@@ -44,6 +44,10 @@ class FileKeywords(_Treatment, total=False):
     depth: Literal[8, 16, 32] | None
     quality: int | None
     strip: bool
+    encoder: str | None
+    video_quality: int | None
+    start: float | None
+    duration: float | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,10 @@ class Options:
     depth: int | None = None
     quality: int | None = None
     strip: bool = False
+    encoder: str | None = None
+    video_quality: int | None = None
+    start: float | None = None
+    duration: float | None = None
 
 
 def options_of(job: Job, keywords: Mapping[str, Any], kind: type, **own: Any) -> Options:

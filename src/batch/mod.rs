@@ -51,6 +51,8 @@ pub enum Ending {
     UpToDate,
     /// Another file has its output's place.
     Kept(Kept),
+    /// A video, for want of ffmpeg.
+    Left(FileError),
     Failed(FileError),
 }
 

@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::picture::{Format, converted_format, has_unsupported_extension};
+use crate::picture::{Format, converted_format, has_unsupported_extension, has_video_extension};
+use crate::video::Container;
 
 /// `input` is the file, and `name` what it is called in the output folder. A file that will be refused
 /// keeps its name, so that it does not clash with another.
 pub fn output_name(input: &Path, name: &Path, format: Option<Format>) -> PathBuf {
+    // Matroska holds whatever the kinds that are only read do.
+    if has_video_extension(input) {
+        return if Container::of_path(name).is_some() { name.into() } else { name.with_extension("mkv") };
+    }
     match (format.or_else(|| converted_format(input)), Format::of_path(name)) {
         (Some(format), Some(named)) if format == named => name.into(),
         (Some(format), named) if named.is_some() || Format::is_only_read(name) => {

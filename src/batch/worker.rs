@@ -12,7 +12,7 @@ use crate::Error;
 use crate::engine::{OnProgress, Sink, Source};
 use crate::model::{Purpose, Task};
 use crate::output::{Guard, Origin};
-use crate::picture::{FileError, Input, Store};
+use crate::picture::{FileError, Input, PictureError, Store};
 use crate::pipeline::{Need, Recipe, restore};
 
 /// The network's share of a picture's progress; encoding gets the rest.
@@ -50,6 +50,7 @@ impl Worker<'_> {
         match self.restore(entry, turn, progress) {
             Ok(done) => Some(Ending::Done(done.into())),
             Err(Error::Cancelled) => None,
+            Err(cause @ Error::Input(PictureError::NoFfmpeg)) => Some(Ending::Left(entry.input.error(cause))),
             Err(Error::File { name, cause }) => {
                 Some(Ending::Failed(FileError { name, cause: cause.to_string() }))
             }

@@ -31,6 +31,9 @@ pub fn with_flags(message: &str) -> String {
     let settings = [
         "crop",
         "depth",
+        "duration",
+        "encoder",
+        "start",
         "exposure",
         "format",
         "look",

@@ -59,7 +59,7 @@ struct Cli {
 
 #[derive(Subcommand, Debug)]
 enum Command {
-    /// Denoise a picture, a camera RAW file, a video stream or a folder
+    /// Denoise a picture, a camera RAW file, a video or a folder
     #[command(after_help = denoise::EXAMPLES, override_usage = denoise::usage("denoise"))]
     Denoise(denoise::Args),
     /// Enlarge and repair a picture, or a folder of them

@@ -30,9 +30,10 @@ pub fn on_stop(handle: impl Fn(Signal) + Send + 'static) {
     let _ = ctrlc::set_handler(move || handle(Signal()));
 }
 
-/// Makes a stop remove the partial files first.
+/// Makes a stop end ffmpeg and remove the partial files first.
 pub fn clean_up_on_stop() {
     on_stop(|signal| {
+        let _no_more_programs = crate::video::stop_all();
         let _no_more_writes = crate::output::atomic::abandon_writes();
         signal.obey()
     });

@@ -5,7 +5,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -72,6 +72,32 @@ impl NewFile {
         let Way::Renamed { partial: Partial { file, .. }, .. } = &mut self.way else { return Ok(()) };
         let corrected = file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.write_all(bytes));
         corrected.map_err(|error| failure(&self.name, error))
+    }
+
+    /// For another program to write to.
+    pub fn lend(&self) -> Result<PathBuf, Error> {
+        let Way::Renamed { partial, .. } = &self.way else {
+            return Err(failure(&self.name, io::Error::other("it is no ordinary file")));
+        };
+        // There a lock also keeps writers out.
+        if cfg!(windows) {
+            partial.file.unlock().map_err(|error| failure(&self.name, error))?;
+        }
+        Ok(partial.path.clone())
+    }
+
+    /// Shows `see` what that program has written, and goes on after it.
+    pub fn take_back(&mut self, mut see: impl FnMut(&[u8])) -> Result<(), Error> {
+        let Way::Renamed { partial, .. } = &mut self.way else { return Ok(()) };
+        let mut read = || {
+            let mut written = BufReader::with_capacity(1 << 20, File::open(&partial.path)?);
+            while !written.fill_buf()?.is_empty() {
+                see(written.buffer());
+                written.consume(written.buffer().len());
+            }
+            partial.file.seek(SeekFrom::End(0)).map(drop)
+        };
+        read().map_err(|error| failure(&self.name, error))
     }
 
     pub fn partial(&self) -> Option<&Path> {

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use super::Origin;
 use super::seal::origin_of;
-use crate::picture::{Format, PictureError, RAW_EXTENSIONS, Store, has_raw_extension, is_raw};
+use crate::picture::{
+    Format, PictureError, RAW_EXTENSIONS, Store, has_raw_extension, has_video_extension, is_raw,
+};
 
 /// Of the files that d4r writes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
+    /// Or a video.
     Picture,
     Model,
     Page,
@@ -26,7 +29,8 @@ impl Kind {
             _ if start.to_ascii_lowercase().starts_with(b"<!doctype html") => Some(Self::Page),
             _ if extension == "safetensors" => Some(Self::Model),
             _ if extension == "html" || extension == "htm" => Some(Self::Page),
-            _ => (Format::of_path(path).is_some() || has_raw_extension(path)).then_some(Self::Picture),
+            _ => (Format::of_path(path).is_some() || has_raw_extension(path) || has_video_extension(path))
+                .then_some(Self::Picture),
         }
     }
 

@@ -90,6 +90,12 @@ impl Sealer {
         }
     }
 
+    /// Bytes that are in the file already, and hold no mark of this run.
+    pub fn pass_foreign(&mut self, piece: &[u8]) {
+        self.hasher.write(piece);
+        self.length += piece.len();
+    }
+
     pub fn seal(&self, origin: Origin) -> Seal {
         let line = last_line(self.hasher.clone(), origin);
         let Some((at, checksum)) = self.blank else { return Seal::Attribute(line) };

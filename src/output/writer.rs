@@ -1,6 +1,6 @@
 //! A result on its way to a file or a pipe, sealed as it passes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use twox_hash::XxHash3_64;
@@ -72,6 +72,18 @@ impl<'a> Output<'a> {
             Way::File { opened, .. } => opened.as_mut().expect("it has been opened").append(&pieces),
             Way::Pipe(write) => write(&pieces),
         }
+    }
+
+    /// Where another program may write the file's start, until [`take_back`](Self::take_back).
+    pub fn lend(&mut self) -> Result<PathBuf, Error> {
+        self.open()?;
+        let Way::File { opened: Some(file), .. } = &self.way else { unreachable!("only a file is lent") };
+        file.lend()
+    }
+
+    pub fn take_back(&mut self) -> Result<(), Error> {
+        let Way::File { opened: Some(file), .. } = &mut self.way else { unreachable!("only a file is lent") };
+        file.take_back(|piece| self.sealer.pass_foreign(piece))
     }
 
     pub fn finish(self) -> Result<(), Error> {

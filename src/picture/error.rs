@@ -62,6 +62,17 @@ pub enum PictureError {
     OtherExtension(Format),
     #[error("the extension names no format: d4r writes {WRITTEN_FORMATS} (see `format`)")]
     UnknownExtension,
+    #[error(
+        "a video needs ffmpeg and ffprobe, 5.1 or later, on the PATH: get them from your package manager or ffmpeg.org"
+    )]
+    NoFfmpeg,
+    /// What is wrong with a video file, mostly in ffmpeg's words.
+    #[error("{0}")]
+    Video(String),
+    #[error("a video's result is a file named .mp4, .mov, .mkv or .webm")]
+    VideoToPicture,
+    #[error("only a video file becomes a video")]
+    PictureToVideo,
     #[error(transparent)]
     Kept(Kept),
     #[error("cannot write: {0}")]

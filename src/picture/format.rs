@@ -231,6 +231,17 @@ pub fn has_raw_extension(path: &Path) -> bool {
     RAW_EXTENSIONS.contains(&extension(path).as_str())
 }
 
+/// Its content may still be a picture's.
+pub fn has_video_extension(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 17] = [
+        "3gp", "avi", "dv", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv",
+        "ts", "webm", "wmv",
+    ];
+    // TypeScript has this one too, and a transport stream begins with a G.
+    let is_stream = || File::open(path).and_then(first_bytes).is_ok_and(|start| start.starts_with(b"G"));
+    EXTENSIONS.contains(&extension(path).as_str()) && (extension(path) != "ts" || is_stream())
+}
+
 pub fn has_sidecar_extension(path: &Path) -> bool {
     SIDECAR_EXTENSIONS.contains(&extension(path).as_str())
 }
@@ -239,7 +250,7 @@ pub fn has_unsupported_extension(path: &Path) -> bool {
     UNSUPPORTED_EXTENSIONS.contains(&extension(path).as_str())
 }
 
-/// Tells a folder's pictures, readable or not, from hidden files, sidecars and the like.
+/// Tells a folder's pictures and videos, readable or not, from hidden files, sidecars and the like.
 pub fn is_picture_file(path: &Path) -> bool {
     let extension = extension(path);
     // A camera's .thm is a JPEG, but only the thumbnail of a video.
@@ -251,6 +262,7 @@ pub fn is_picture_file(path: &Path) -> bool {
     Format::of_extension(&extension).is_some()
         || Format::is_only_read(path)
         || has_unsupported_extension(path)
+        || has_video_extension(path)
         || (path.is_file() && holds_picture())
 }
 

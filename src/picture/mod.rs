@@ -36,7 +36,7 @@ pub use error::PictureError;
 pub use file::{converted_format, read_file};
 pub use format::{
     Format, RAW_EXTENSIONS, WRITTEN_FORMATS, has_raw_extension, has_sidecar_extension,
-    has_unsupported_extension, is_picture_file,
+    has_unsupported_extension, has_video_extension, is_picture_file,
 };
 pub use frames::{Frame, Frames, Input, read_pipe};
 pub use geometry::{Crop, Orientation, nearest};

@@ -13,6 +13,7 @@ mod recipe;
 mod route;
 #[cfg(feature = "raw")]
 mod shot;
+mod video;
 
 pub use file::{Decoded, Header};
 #[cfg(feature = "python")]

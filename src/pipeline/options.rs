@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::picture::{DEFAULT_MAX_PIXELS, Encoding};
-use crate::{Error, Format, PictureError, SettingError};
+use crate::video::Container;
+use crate::{Error, Format, PictureError, SettingError, VideoOptions};
 
 /// How a file is read and its result written. Start from the default and set fields.
 ///
@@ -27,17 +28,27 @@ pub struct FileOptions {
     /// A larger picture, or one that upscaling would make larger, is refused from its header.
     /// The default is 500 million.
     pub max_pixels: u64,
+    /// For video files, to which the format, the depth and the quality above do not apply.
+    pub video: VideoOptions,
 }
 
 impl Default for FileOptions {
     fn default() -> Self {
-        Self { format: None, depth: None, quality: None, strip: false, max_pixels: DEFAULT_MAX_PIXELS }
+        Self {
+            format: None,
+            depth: None,
+            quality: None,
+            strip: false,
+            max_pixels: DEFAULT_MAX_PIXELS,
+            video: VideoOptions::default(),
+        }
     }
 }
 
 impl FileOptions {
     /// Refuses what the command line refuses as wrong usage.
     pub(crate) fn check(&self, output: Option<&Path>) -> Result<(), Error> {
+        self.video.check()?;
         if let Some(quality) = self.quality.filter(|quality| !(1..=100).contains(quality)) {
             return Err(SettingError::OutOfRange {
                 setting: "quality",
@@ -53,6 +64,8 @@ impl FileOptions {
         let Some(output) = output else { return Ok(()) };
         let cause = match (self.format, Format::of_path(output)) {
             (Some(format), Some(named)) if named != format => PictureError::OtherExtension(format),
+            (Some(format), _) if Container::of_path(output).is_some() => PictureError::OtherExtension(format),
+            (None, _) if Container::of_path(output).is_some() => return Ok(()),
             (None, None) if output.extension().is_some() => PictureError::UnknownExtension,
             _ => return Ok(()),
         };

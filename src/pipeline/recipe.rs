@@ -46,12 +46,13 @@ impl Recipe {
     /// Defaults go unsaid, so a new option leaves the digests of finished files as they are.
     fn statement(&self) -> String {
         // The output's name shows its format, and the limit changes no result.
-        let FileOptions { depth, quality, strip, format: _, max_pixels: _ } = self.file;
+        let FileOptions { depth, quality, strip, ref video, format: _, max_pixels: _ } = self.file;
         let mut phrases =
             vec![self.request.job.task().name().into(), format!("model {}", self.model.public_name())];
         phrases.extend(self.request.options().iter().map(|(name, value)| format!("{name} {value}")));
         phrases.extend(depth.map(|bits| format!("depth {bits}")));
         phrases.extend(quality.map(|quality| format!("quality {quality}")));
+        phrases.extend(video.phrases());
         phrases.extend(strip.then(|| "strip".into()));
         phrases.extend(self.preserve.then(|| "preserve".into()));
         phrases.join(", ")

@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 use super::Recipe;
 use super::file::{Encoded, Plan};
 use super::film::Film;
-use crate::Error;
+use super::video::restore_video;
 use crate::engine::{OnProgress, Sink, Source};
 use crate::job::Summary;
 use crate::model::Purpose;
 use crate::output::Output;
 use crate::picture::{Input, Store};
+use crate::video::Container;
+use crate::{Error, PictureError};
 
 /// What a file is about to allocate.
 pub struct Need {
@@ -32,9 +34,31 @@ pub fn restore(
     run: impl Fn(&dyn Source, &mut dyn Sink, &mut OnProgress) -> Result<(), Error> + Sync,
     progress: &mut OnProgress,
 ) -> Result<Summary, Error> {
-    let plan = Plan { recipe, output: output.path() };
     output.origin.recipe = recipe.digest();
     match input {
+        Input::Video(path) => {
+            let mut frames =
+                |input: Input, output: &mut Output, recipe: &Recipe, progress: &mut OnProgress| {
+                    restore_own_format(input, output, recipe, admit, &run, progress)
+                };
+            restore_video(&path, output, recipe, &mut frames, progress)
+        }
+        _ if output.path().and_then(Container::of_path).is_some() => Err(PictureError::PictureToVideo.into()),
+        _ => restore_own_format(input, output, recipe, admit, run, progress),
+    }
+}
+
+fn restore_own_format(
+    input: Input,
+    output: &mut Output,
+    recipe: &Recipe,
+    admit: &mut dyn FnMut(Need) -> usize,
+    run: impl Fn(&dyn Source, &mut dyn Sink, &mut OnProgress) -> Result<(), Error> + Sync,
+    progress: &mut OnProgress,
+) -> Result<Summary, Error> {
+    let plan = Plan { recipe, output: output.path() };
+    match input {
+        Input::Video(_) => unreachable!("a video comes here as its frames"),
         Input::Picture(bytes) => {
             output.origin.content = Store::from(&*bytes).digest()?;
             let mut admit = |purpose, bytes| _ = admit(Need { purpose, bytes, frames: 1 });

@@ -13,6 +13,7 @@ impl From<Error> for PyErr {
             Error::Model { .. } | Error::Setting(_) => PyValueError::new_err(message),
             Error::Input(cause) | Error::File { cause, .. } => match cause {
                 PictureError::OutOfMemory { .. } => PyMemoryError::new_err(message),
+                PictureError::NoFfmpeg => PyRuntimeError::new_err(message),
                 PictureError::Kept(_) => PyFileExistsError::new_err(message),
                 PictureError::Unreadable(_) | PictureError::Unwritable(_) | PictureError::Changed => {
                     PyOSError::new_err(message)

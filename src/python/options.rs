@@ -28,6 +28,10 @@ pub struct Options {
     depth: Option<u8>,
     quality: Option<u8>,
     strip: bool,
+    encoder: Option<String>,
+    video_quality: Option<u8>,
+    start: Option<f64>,
+    duration: Option<f64>,
 }
 
 #[derive(Clone, Copy, FromPyObject)]
@@ -80,8 +84,14 @@ impl Options {
         let format = |name: &String| {
             Format::of_extension(name).ok_or_else(|| PyValueError::new_err(format!("'{name}' is no format")))
         };
-        let Self { depth, quality, strip, .. } = *self;
+        let Self { depth, quality, strip, start, duration, .. } = *self;
+        let video = crate::VideoOptions {
+            encoder: self.encoder.clone(),
+            quality: self.video_quality,
+            start,
+            duration,
+        };
         let format = self.format.as_ref().map(format).transpose()?;
-        Ok(FileOptions { format, depth, quality, strip, max_pixels: self.max_pixels() })
+        Ok(FileOptions { format, depth, quality, strip, max_pixels: self.max_pixels(), video })
     }
 }

@@ -39,3 +39,5 @@ mod upscale;
 mod usage;
 #[cfg(unix)]
 mod video;
+#[cfg(unix)]
+mod video_files;

@@ -21,7 +21,7 @@ use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
 use crate::pipeline::Recipe;
-use crate::{Device, FileOptions};
+use crate::{Device, FileOptions, VideoOptions};
 use paths::Paths;
 use report::Report;
 use shared::TreatmentArgs;
@@ -39,7 +39,7 @@ Examples:
   d4r denoise photos clean --recursive --format jpeg --quality 92
   d4r denoise photos clean --device vulkan:0,vulkan:1 --shard 2/8 --json
   d4r denoise - - --format png < noisy.tif > clean.png
-  ffmpeg -i noisy.mp4 -f yuv4mpegpipe - | d4r denoise - - | ffmpeg -i - clean.mp4";
+  d4r denoise noisy.mp4 clean.mp4 --start 60 --duration 5";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -68,7 +68,26 @@ pub struct Args {
     #[command(flatten)]
     encoding: EncodingArgs,
     #[command(flatten)]
+    video: VideoArgs,
+    #[command(flatten)]
     folder: FolderArgs,
+}
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Video files")]
+struct VideoArgs {
+    /// One of ffmpeg's, such as libx265 or h264_nvenc [default: follows the input and the container]
+    #[arg(long, value_name = "NAME")]
+    encoder: Option<String>,
+    /// On the encoder's own scale, such as x264's CRF [default: nothing visible is lost]
+    #[arg(long, value_name = "N")]
+    video_quality: Option<u8>,
+    /// Begin this far into the video
+    #[arg(long, value_name = "SECONDS")]
+    start: Option<f64>,
+    /// Take only this much of it
+    #[arg(long, value_name = "SECONDS")]
+    duration: Option<f64>,
 }
 
 #[derive(clap::Args, Debug)]
@@ -149,7 +168,10 @@ pub fn run(args: &Args, job: Option<Job>) -> Outcome {
         model.check_task(task)?;
     }
     let request = request.for_model(&model).map_err(super::failure::usage)?;
-    let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels() };
+    let VideoArgs { ref encoder, video_quality, start, duration } = args.video;
+    let video = VideoOptions { encoder: encoder.clone(), quality: video_quality, start, duration };
+    video.check().map_err(super::failure::usage)?;
+    let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels(), video };
     let listing = paths.list(args, &file, task.participle())?;
     let recipe = Recipe::new(&model, request, &file, preserve);
     let inputs = listing.inputs.iter().map(PathBuf::as_path);

@@ -54,6 +54,8 @@ pub struct Report<'a> {
     is_folder_run: bool,
     /// Whether each picture was asked for so plainly that leaving it undone is a failure.
     insists: bool,
+    /// Whether the user has named each file, and not only their folder.
+    are_named: bool,
     json: bool,
     quiet: bool,
     bar: Progress,
@@ -78,6 +80,7 @@ impl<'a> Report<'a> {
             request: recipe.request,
             model: Some(&recipe.model),
             is_folder_run: paths.fills_folder(),
+            are_named: !matches!(paths, Paths::Folder { .. }),
             insists: args.encoding.overwrite.overwrite || matches!(paths, Paths::Files { .. }),
             json,
             quiet,
@@ -106,7 +109,12 @@ impl<'a> Report<'a> {
                 self.print(&entry, Line { status: "skipped", ..Line::default() });
             }
             Event::Finished(entry, Ending::Kept(reason)) => self.keep(&entry, reason),
-            Event::Finished(entry, Ending::Failed(error)) => self.fail(&entry, error),
+            Event::Finished(entry, Ending::Left(error)) if !self.are_named => {
+                let warning = format!("skipped: {}", error.cause);
+                tracing::warn!("{}: {warning}", entry.input.name());
+                self.print(&entry, Line { status: "skipped", warnings: vec![warning], ..Line::default() });
+            }
+            Event::Finished(entry, Ending::Failed(error) | Ending::Left(error)) => self.fail(&entry, error),
         }
         let total = self.listing.entries.len();
         self.bar.set((self.progress / total as f64) as f32);

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Frames;
 use super::stream::{Stream, read_rest};
 use crate::picture::codec::StackIndex;
-use crate::picture::format::{first_bytes, has_raw_extension};
+use crate::picture::format::{first_bytes, has_raw_extension, has_video_extension};
 use crate::picture::{Format, PictureError, Store, is_raw, read_file};
 
 /// A longer TIFF or FITS from a pipe waits in a temporary file, since it may be a stack.
@@ -17,6 +17,8 @@ const HELD_BYTES: u64 = 16 << 20;
 pub enum Input<'a> {
     Picture(Cow<'a, [u8]>),
     Frames(Frames<'a>),
+    /// A file that only ffmpeg reads.
+    Video(PathBuf),
 }
 
 /// `None` for a file that is best read whole.
@@ -46,6 +48,9 @@ impl<'a> Input<'a> {
             return Self::of_pipe(file, max_pixels);
         }
         let start = first_bytes(&file)?;
+        if has_video_extension(path) && Format::of_content(&start) == Err(PictureError::UnknownFormat) {
+            return Ok(Self::Video(path.into()));
+        }
         let format = Format::of_content(&start).ok().filter(|_| !has_raw_extension(path));
         if format == Some(Format::Y4m) {
             return Self::of_pipe(Cursor::new(start).chain(file), max_pixels);

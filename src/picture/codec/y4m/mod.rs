@@ -155,7 +155,14 @@ pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String>
         .origin
         .geometry
         .unwrap_or(Geometry::crop(header.size, Crop { origin: [0, 0], size: header.size }));
-    let clipped = if header.size == own.header.size && !geometry.enlarges() { &own.clipped[..] } else { &[] };
+    let Crop { origin: [left, top], .. } = geometry.area;
+    let columns = [left, left + width].map(|x| (x * picture.layout.colours()) as u32);
+    let in_area = |row: &colour::Clipped| {
+        let within = row.iter().filter(|(at, _)| (columns[0]..columns[1]).contains(at));
+        within.map(|(at, excess)| (at - columns[0], *excess)).collect()
+    };
+    let rows = if geometry.enlarges() { &[] } else { &own.clipped[top..top + height] };
+    let clipped = &Vec::from_iter(rows.iter().map(in_area));
     // Chroma was read as if it lay in the middle of its pixels, and an enlargement has made that error grow.
     let shift = [0, 1].map(|axis| {
         let pixels = 1 << header.halvings.unwrap_or_default()[axis];
@@ -168,7 +175,7 @@ pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String>
     });
     let [luma, cb, cr] = colour::planes(picture, header, clipped, shift);
     // A crop that begins at an odd row begins in the other field.
-    let words = match geometry.area.origin[1] % 2 {
+    let words = match top % 2 {
         1 if header.words.contains(" It") => header.words.replace(" It", " Ib"),
         1 => header.words.replace(" Ib", " It"),
         _ => header.words.clone(),
