@@ -33,7 +33,14 @@ pub fn restore_video(
     let upright = is_cropped
         || !container.has_boxes()
         || matches!(request.job, Job::Upscale(job) if matches!(job.scale, Scale::ToFit(_)));
-    let target = Target { path: &output.lend()?, container, options, strip: *strip, is_cropped, upright };
+    let same_size = (request.job.most_growth() == 1.0).then(|| clip.size());
+    let is_odd = request
+        .crop
+        .map(|crop| crop.size)
+        .or(same_size)
+        .is_some_and(|size| size.iter().any(|side| side % 2 == 1));
+    let target =
+        Target { path: &output.lend()?, container, options, strip: *strip, is_cropped, is_odd, upright };
     let mut encoder = Encoder::start(&clip, &target)?;
     let (mut decoder, frames) = Decoder::start(&clip, options, upright)?;
 

@@ -17,6 +17,8 @@ pub struct Target<'a> {
     pub options: &'a VideoOptions,
     pub strip: bool,
     pub is_cropped: bool,
+    /// Whether a side of the result is.
+    pub is_odd: bool,
     /// Whether the frames have been turned already.
     pub upright: bool,
 }
@@ -127,6 +129,12 @@ fn picture_words(clip: &Clip, target: &Target, codec: &Codec) -> String {
         ));
     } else if clip.samples.was_rgb {
         filters.push("format=yuv444p".into());
+    } else if target.is_odd && codec.name.starts_with("libx26") {
+        // They halve the colour of even sides only.
+        filters.push(format!(
+            "format={}",
+            clip.samples.pixel_format.replace("420", "444").replace("422", "444")
+        ));
     }
     if let Some(shape) = clip.word("sample_aspect_ratio").and_then(|shape| shape.split_once(':')) {
         let is_on_its_side = target.upright && clip.is_on_its_side();

@@ -78,6 +78,11 @@ impl Clip {
         own.and_then(|library| library["major"].as_u64()).unwrap_or(0)
     }
 
+    /// As stored.
+    pub fn size(&self) -> [usize; 2] {
+        ["width", "height"].map(|side| self.video[side].as_u64().unwrap_or(0) as usize)
+    }
+
     pub(super) fn streams(&self) -> &[Value] {
         items(&self.report["streams"])
     }

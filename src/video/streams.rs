@@ -22,8 +22,14 @@ pub fn copy(clip: &Clip, target: &Target, warnings: &mut Vec<String>) -> Result<
             "data" if stream["codec_tag_string"] == "tmcd" || stream["codec_tag_string"] == "text" => {
                 continue;
             }
-            // A camera's data may hold its route.
+            // A camera's data may hold its route, and a drone's subtitles do.
             "data" | "video" if target.strip => continue,
+            "subtitle"
+                if target.strip
+                    && stream["tags"]["handler_name"].as_str().is_some_and(|name| name.contains("DJI")) =>
+            {
+                continue;
+            }
             // A cover or a second view would show what was cut away.
             "video" if target.is_cropped => None,
             _ if fits(clip, stream, "copy", target.container) => Some("copy"),

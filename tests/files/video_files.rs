@@ -139,6 +139,9 @@ fn subtitles_chapters_tags_and_hdr_are_kept_and_strip_drops_the_place() {
     }
     sandbox.denoise("a.mp4 c.mp4 --strip").ends(0, &[]);
     assert!(!sandbox.probe("c.mp4").to_string().contains("48.85"));
+    sandbox.ffmpeg("-i a.mp4 -map 0:v -map 0:s -c copy -metadata:s:s handler_name=DJI.Subtitle drone.mp4");
+    sandbox.denoise("drone.mp4 d.mp4 --strip").ends(0, &[]);
+    assert!(!sandbox.probe("d.mp4").to_string().contains("mov_text"));
     sandbox.denoise("a.mp4 c.webm").ends(1, &["a.mp4", "cannot hold its aac sound", ".mkv"]);
 }
 
@@ -172,6 +175,8 @@ fn a_part_is_taken_with_its_sound_and_another_encoder() {
     assert!((16..=18).contains(&of_frames(&after, "audio", "pts_time").len()));
     sandbox.denoise("a.mkv c.mkv --encoder libx265 --video-quality 40").ends(0, &[]);
     assert_eq!(sandbox.probe("c.mkv")["streams"][0]["codec_name"], "hevc");
+    sandbox.denoise("a.mkv c.mkv --video-quality 20 --crop 33x21+2+2").ends(0, &[]);
+    assert_eq!(sandbox.probe("c.mkv")["streams"][0]["width"], 33);
     sandbox.denoise("a.mkv d.mkv --encoder absent").ends(1, &["lacks absent", "--encoder"]);
     sandbox.denoise("a.mkv d.mkv --start 9").ends(1, &["--start is beyond its end"]);
     sandbox.denoise("a.mkv d.mkv --duration 0").ends(2, &["--duration is 0"]);
