@@ -57,14 +57,7 @@ impl Decoder {
 
         let (tell, times) = channel();
         let mut running = line.start(move |line| {
-            let mut numbers = line
-                .strip_prefix("0,")
-                .unwrap_or_default()
-                .split(',')
-                .skip(1)
-                .map(|number| number.trim().parse().ok());
-            let time = numbers.next().flatten().zip(numbers.next().flatten());
-            time.inspect(|&(time, length)| _ = tell.send([time, length])).is_some() || line.starts_with('#')
+            time_in(line).inspect(|time| _ = tell.send(*time)).is_some() || line.starts_with('#')
         })?;
         let (frames, tick) =
             (running.output.take().expect("it is piped"), f64::from(above) / f64::from(below));
@@ -103,8 +96,28 @@ impl Decoder {
     }
 }
 
+/// A frame's line ends `TIME, LENGTH, BYTES, 0xCHECKSUM`. It may begin in the middle of a complaint.
+fn time_in(line: &str) -> Option<[i64; 2]> {
+    let mut numbers = line.split_once(", 0x")?.0.rsplit(',').skip(1).map(|number| number.trim().parse().ok());
+    let length = numbers.next()??;
+    Some([numbers.next()??, length])
+}
+
 impl Clip {
     pub(super) fn is_full_range(&self) -> bool {
         self.word("color_range") == Some("pc") && !self.samples.was_rgb
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::time_in;
+
+    #[test]
+    fn a_time_is_found_behind_half_a_complaint() {
+        let line = "0,       -450,       -450,     2903,      472, 0x660e1599";
+        assert_eq!(time_in(line), Some([-450, 2903]));
+        assert_eq!(time_in(&format!("[h264 @ 0x55d0] {line}, F=0x0")), Some([-450, 2903]));
+        assert_eq!(time_in("[mov,mp4 @ 0x55d0] stream 0, offset 0x30: partial file"), None);
     }
 }
