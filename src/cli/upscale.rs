@@ -14,7 +14,7 @@ Examples:
   d4r upscale small.jpg large.png --scale 3.5
   d4r upscale evidence.png large.png --look faithful # makes nothing up
   d4r upscale *.jpg large/ --size 3840x2160
-  d4r upscale blocky.jpg clean.png --scale 1
+  d4r upscale blocky.jpg clean.png --scale 1 --look faithful
   d4r upscale small.jpg preview.png --scale 4 --crop 800x600+2000+1000";
 
 #[derive(clap::Args, Debug)]
