@@ -11,8 +11,15 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def wait_for(widget):
+    from qtpy.QtTest import QTest
+
+    while widget["start"].text != "Restore":
+        QTest.qWait(10)
+
+
 @pytest.fixture
-def opened(qtbot):
+def opened():
     import napari
 
     viewer = napari.Viewer()
@@ -22,7 +29,7 @@ def opened(qtbot):
     viewer.close()
 
 
-def test_the_chosen_layer_is_restored_in_the_background(opened, qtbot, cells):
+def test_the_chosen_layer_is_restored_in_the_background(opened, cells):
     viewer, widget = opened
     viewer.add_image(np.zeros((8, 8)))
     layer = widget["layer"].value = viewer.add_image(
@@ -32,17 +39,17 @@ def test_the_chosen_layer_is_restored_in_the_background(opened, qtbot, cells):
         widget["job"].value = job
         widget["start"].clicked()
         assert widget["start"].text == "Cancel"
-        qtbot.waitUntil(lambda: widget["start"].text == "Restore", timeout=300_000)
+        wait_for(widget)
         result = viewer.layers[-1]
         assert (len(viewer.layers), result.name, widget["progress"].value) == (count, f"cells ({job})", 100)
         assert_array_equal(result.data, getattr(d4r, job)(cells, axes="TCYX", model="fast"))
         assert_allclose(result._extent_world_augmented, layer._extent_world_augmented)
 
 
-def test_cancelling_adds_no_layer(opened, qtbot):
+def test_cancelling_adds_no_layer(opened):
     viewer, widget = opened
     viewer.add_image(np.zeros((200, 256, 256), np.uint8))
     widget["start"].clicked()
     widget["start"].clicked()
-    qtbot.waitUntil(lambda: widget["start"].text == "Restore", timeout=300_000)
+    wait_for(widget)
     assert len(viewer.layers) == 1
