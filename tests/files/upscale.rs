@@ -224,9 +224,9 @@ fn scale_1_repairs_a_jpeg_and_grey_stays_grey() {
     let truth = RgbImage::from_fn(96, 64, |x, y| Rgb([(255.0 * scene(x, y)) as u8; 3]));
     truth.save(sandbox.path("truth.png")).unwrap();
     let damaged = sandbox.result("truth.png small.jpg --strength 0 --quality 25");
-    let (repaired, truth) =
-        (sandbox.upscaled("small.jpg a.png --scale 1 --look faithful"), sandbox.pixels("truth.png"));
-    assert!(repaired.distance(&truth).rms() < damaged.distance(&truth).rms());
+    sandbox.d4r("upscale small.jpg a.png --scale 1 --look faithful --device cpu").ends(0, &[]);
+    let [repaired, truth] = ["a.png", "truth.png"].map(|name| sandbox.pixels(name));
+    assert!(repaired.distance(&truth).rms() < 0.8 * damaged.distance(&truth).rms());
     assert!(repaired.values.chunks(3).all(|rgb| rgb[0] == rgb[1] && rgb[1] == rgb[2]));
 }
 
