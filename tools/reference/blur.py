@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from . import scenes
-from .imaging import blur, change_some, either, log_uniform, sharpen, store, to_grey, uniform
+from . import graphics, scenes
+from .imaging import blur, change_some, either, log_uniform, rms, sharpen, store, to_grey, uniform
 from .jpeg import jpeg
 from .material import Material
 from .network import Network
@@ -16,6 +16,7 @@ from .upscale import detailed_crops
 
 REACH = 16  # of a spread, in pixels from its centre
 POINTS = 64
+NIGHT = 0.18  # in a picture darker than this, what is white is a lamp
 
 
 def offsets(like: Tensor) -> Tensor:
@@ -26,9 +27,14 @@ def shake(like: Tensor, longest: float) -> Tensor:
     """The path of a hand: a stroke that bends and changes its pace, centred on its mean."""
     pushes = torch.randn(len(like), 2, POINTS, device=like.device).cumsum(2) / POINTS**0.5
     start = F.normalize(torch.randn_like(pushes[..., :1]), dim=1)
-    path = (start + pushes * log_uniform(like, 0.15, 5)[..., 0]).cumsum(2)
+    pace = start + pushes * log_uniform(like, 0.15, 5)[..., 0]
+    # A tremor swings back and forth, which draws hooks and loops, and lingers where it turns.
+    turns = torch.linspace(0, 2 * torch.pi, POINTS, device=like.device) * uniform(like, 0.4, 1.6, 2)[..., 0]
+    tremor = (turns + uniform(like, 0, 2 * torch.pi, 2)[..., 0]).sin() * uniform(like, 0.3, 2, 2)[..., 0]
+    swing = either(0.5, uniform(like, 0.7, 2.5), 0.0)[..., 0] * rms(pace[:, None])[..., 0]
+    path = (pace + tremor * swing).cumsum(2)
     path = path - path.mean(2, keepdim=True)
-    length = either(0.6, uniform(like, 3, longest), log_uniform(like, 2, longest))[..., 0]
+    length = either(0.75, uniform(like, 0.25 * longest, longest), log_uniform(like, 2, longest))[..., 0]
     path = path * (length / 2 / path.norm(dim=1, keepdim=True).amax(2, keepdim=True))
     across, down = (1 - (path[..., None] - offsets(like)).abs()).clamp(min=0).unbind(1)
     return (down.mT @ across)[:, None]
@@ -53,9 +59,9 @@ def softness(like: Tensor, widest: float) -> Tensor:
 
 def spread(like: Tensor, scale: float = 1) -> Tensor:
     found = either(
-        0.55, shake(like, 21 * scale), either(0.6, defocus(like, 6 * scale), softness(like, 3 * scale))
+        0.6, shake(like, 25 * scale), either(0.7, defocus(like, 6 * scale), softness(like, 3 * scale))
     )
-    found = blur(found, log_uniform(like, 0.25, 1.1))  # the lens and the demosaicing
+    found = blur(found, log_uniform(like, 0.25, 0.9))  # the lens and the demosaicing
     return found / found.sum((2, 3), keepdim=True)
 
 
@@ -69,7 +75,9 @@ def convolved(light: Tensor, kernel: Tensor) -> Tensor:
 def blurred(scene: Tensor) -> Tensor:
     """In linear light, where lamps are brighter than white. The blur may change across the picture."""
     gamma = either(0.75, uniform(scene, 1.6, 2.4), 1.0)
-    light = scene**gamma + (scene - 0.93).clamp(min=0) * either(0.4, log_uniform(scene, 3, 60), 0.0)
+    is_night = scene.mean((1, 2, 3), keepdim=True) < NIGHT
+    glare = torch.where(is_night, log_uniform(scene, 3, 300), either(0.3, log_uniform(scene, 3, 60), 0.0))
+    light = scene**gamma + (scene - 0.93).clamp(min=0) * glare
     kernel = spread(scene)
     first = convolved(light, kernel)
     sharp = light[..., REACH:-REACH, REACH:-REACH]
@@ -78,14 +86,17 @@ def blurred(scene: Tensor) -> Tensor:
     other = either(0.7, similar / similar.sum((2, 3), keepdim=True), spread(scene, 0.6))
     second = either(0.85, convolved(light, other), sharp)
     share = torch.sigmoid(scenes.field(first, 30, 60) * log_uniform(first, 1, 12) + uniform(first, -2, 1))
-    seen = torch.lerp(first, second, either(0.4, share, 0.0))
-    return either(0.94, seen, sharp).clamp(0, 1) ** (1 / gamma)
+    seen = torch.lerp(first, second, either(0.3, share, 0.0))
+    return either(0.92, seen, sharp).clamp(0, 1) ** (1 / gamma)
 
 
 def make_pairs(material: Material, count: int, side: int) -> Pairs:
     scene = scenes.without_grain(detailed_crops(material, count, side + 2 * REACH))
     for share, change in (
-        (0.04, material.drawn),
+        (0.02, material.drawn),
+        (0.03, material.lettering),
+        (0.04, lambda some: graphics.lettered(some, material.lettering(some))),
+        (0.04, scenes.lamps),
         (0.02, scenes.clipped),
         (0.05, to_grey),
         (0.01, scenes.night_sky),

@@ -12,14 +12,18 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 from torch.nn.utils.parametrizations import spectral_norm
 
-from .imaging import blur
+from . import graphics
+from .damage import bicubic
+from .imaging import blur, either, uniform
 from .lpips import Lpips
 from .network import fastest_dtype
 from .optimiser import Optimiser
 from .step import Stages, Step, ripples, rms_errors
+from .upscale import SCALE_PER_HINT, pixel_art_pair
 
 WIDTHS, VGG_WIDTHS = (64, 128, 256, 256), (128, 256, 512, 512)
 MEMORY = 500  # steps, of the running mean of the weights that is saved
+SLOPES = 3  # in each batch, beside one piece of pixel art
 
 
 @dataclass
@@ -28,10 +32,11 @@ class Weights:
 
     plain: float = 2.0
     tones: float = 15.0  # what is drawn must average out over 8x8 pixels
-    lpips: float = 5.0
-    critic: float = 0.3
-    ripples: float = 8.0
-    crispness: float = 0.35  # no term: how much the target's edges are steepened
+    lpips: float = 6.0
+    critic: float = 0.1
+    ripples: float = 70.0
+    halos: float = 3.0
+    crispness: float = 0.25  # no term: how much the target's edges are steepened
 
 
 class Critic(nn.Module):
@@ -68,6 +73,21 @@ def crisp(x: Tensor, amount: float) -> Tensor:
     return sharper.clamp(-F.max_pool2d(-x, 3, 1, 1), F.max_pool2d(x, 3, 1, 1))
 
 
+def clean_pairs(like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Estimates, hints and ideal results of what must come to no harm: slopes, then pixel art at 4x."""
+    slopes, side = graphics.slopes(like[:SLOPES]), like.shape[-1]
+    art, blocks = pixel_art_pair(like[:1, :, : side // 4, : side // 4], like[:1])
+    scales = either(0.6, uniform(slopes, 0.7, 2.5).round().exp2(), uniform(slopes, 1, 4)).flatten()
+    hints = F.pad(scales, (0, 1), value=4) / SCALE_PER_HINT
+    return torch.cat([slopes, bicubic(art, side)]), hints, torch.cat([slopes, blocks])
+
+
+def halos(result: Tensor, ideal: Tensor) -> Tensor:
+    """How far the result leaves the range of the colours around. The worst pixels count most."""
+    beyond = result - result.detach().clamp(-F.max_pool2d(-ideal, 9, 1, 4), F.max_pool2d(ideal, 9, 1, 4))
+    return (beyond.pow(4).mean() + (1 / 255) ** 4) ** 0.25
+
+
 class SharpStep(Step):
     def __init__(
         self,
@@ -102,7 +122,11 @@ class SharpStep(Step):
     def run(self) -> None:
         estimate, hint, ideal, target = self.inputs
         w = self.weights
-        drawn, real = self.net(estimate, hint, fastest_dtype(estimate)), crisp(target, w.crispness)
+        clean, clean_hint, clean_ideal = clean_pairs(ideal)
+        results = self.net(
+            torch.cat([estimate, clean]), torch.cat([hint, clean_hint]), fastest_dtype(estimate)
+        )
+        (drawn, slopes, art), real = results.split([len(ideal), SLOPES, 1]), crisp(target, w.crispness)
         of_drawn, of_real = self.features(drawn), self.features(real)
         with torch.autocast(drawn.device.type, torch.bfloat16, self.on_gpu, False), parametrize.cached():
             on_drawn, on_real = self.critic(drawn, of_drawn), self.critic(real, of_real)
@@ -116,7 +140,8 @@ class SharpStep(Step):
             + w.tones * F.avg_pool2d(drawn - ideal, 8).abs().mean()
             + w.lpips * self.between(of_drawn, of_real)
             + w.critic * F.softplus(-on_drawn).mean()
-            + w.ripples * ripples(drawn, ideal).mean()
+            + w.ripples * self.settled() * ripples(slopes, clean_ideal[:SLOPES]).mean()
+            + w.halos * self.settled().sqrt() * halos(art, clean_ideal[SLOPES:])
         )
         self.optimiser.step(self.optimiser.scaled_gradient(loss))
         for parameter, gradient in zip(parameters["params"], gradients, strict=True):

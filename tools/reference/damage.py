@@ -82,16 +82,18 @@ def subpixels(x: Tensor) -> Tensor:
     return torch.stack([red, x[:, 1], blue], 1)
 
 
-def compressed(x: Tensor, shift: int) -> Tensor:
-    """shift: how far a later crop has moved the grid of blocks."""
+def compressed(x: Tensor, shift: int, finest: float = 0.15, coarsest: float = 3) -> Tensor:
+    """shift: how far a later crop has moved the grid of blocks. The limits are of jpeg's coarseness."""
     side = x.shape[-1]
     padded = F.pad(x.clamp(0, 1), (shift, -(side + shift) % 16) * 2, "replicate")
-    return jpeg(padded, log_uniform(x, 0.15, 3))[..., shift : shift + side, shift : shift + side]
+    return jpeg(padded, log_uniform(x, finest, coarsest), 0.8)[
+        ..., shift : shift + side, shift : shift + side
+    ]
 
 
-def white_noise(x: Tensor) -> Tensor:
+def white_noise(x: Tensor, least: float = 1, most: float = 18) -> Tensor:
     noise = torch.randn_like(x)
-    return either(0.6, noise, noise[:, :1]) * log_uniform(x, 1 / 255, 18 / 255)
+    return either(0.6, noise, noise[:, :1]) * log_uniform(x, least / 255, most / 255)
 
 
 def handled(x: Tensor, noisy_share: float, shift: int) -> Tensor:
@@ -121,6 +123,42 @@ def harmed(ideal: Tensor, side: int) -> Tensor:
         small[first::3] = handled(small[first::3].clone(), 0.4, 0)
     change_some(0.02, subpixels, small)
     return store(small)
+
+
+def posted(ideal: Tensor, side: int) -> Tensor:
+    """Shrunk and saved once, as most pictures on the web are."""
+    return store(compressed(unharmed(ideal, side), 0, 0.3, 1.6))
+
+
+def aged(ideal: Tensor, side: int) -> Tensor:
+    """Soft, a little noisy, and saved twice."""
+    small = resized(blur(ideal, uniform(ideal, 0.2, 0.75) * max(ideal.shape[-1] / side, 1.5)), side)
+    small = small + white_noise(small, 2, 10)
+    small = either(0.5, compressed(small, 0, 0.3, 1.5), compressed(small, random.randrange(1, 8), 0.3, 1.5))
+    return store(
+        either(0.7, compressed(small, 0, 0.4, 1.8), compressed(small, random.randrange(1, 8), 0.4, 1.8))
+    )
+
+
+def grainy(ideal: Tensor, side: int) -> Tensor:
+    """Under heavy noise or a halftone."""
+    scale = ideal.shape[-1] / side
+    screened, small = resized(printed(ideal, scale), side), resized(ideal, side)
+    small = either(0.35, screened + white_noise(small, 1, 8), small + white_noise(small, 10, 40))
+    return store(either(0.4, compressed(small, 0, 0.1, 0.8), small))
+
+
+def worn(ideal: Tensor, side: int) -> Tensor:
+    """A thumbnail that rings: sharpened hard, and saved coarsely, often after an earlier life of the same."""
+
+    def ringing(x: Tensor, shift: int) -> Tensor:
+        x = sharpen(x, either(0.6, uniform(x, 0.3, 2), 0.0), uniform(x, 0.6, 1.4))
+        return compressed(x, shift, 0.6, 3.3).clamp(0, 1)
+
+    earlier = min(round(side * random.uniform(0.8, 1.6)), ideal.shape[-1])
+    small = resized(ideal, side)
+    small = either(0.45, resized(ringing(resized(ideal, earlier), 0), side), small)
+    return store(either(0.6, ringing(small, 0), ringing(small, random.randrange(1, 8))))
 
 
 def unharmed(ideal: Tensor, side: int) -> Tensor:

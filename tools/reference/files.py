@@ -17,6 +17,7 @@ from .network import Network, Shape
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 VERSIONS = {"denoise": "1", "raw": "2", "upscale": "2", "deblur": "3"}
+GUIDED_VERSION = "3"
 
 
 def load_model(name: str | Path) -> Network:
@@ -25,7 +26,8 @@ def load_model(name: str | Path) -> Network:
     path = built_in if built_in.is_file() else Path(name)
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
-    net = Network(Shape(**json.loads(metadata["shape"])), metadata.get("task", "denoise"))
+    shape, guides = Shape(**json.loads(metadata["shape"])), int(metadata.get("guides", 0))
+    net = Network(shape, metadata.get("task", "denoise"), guides)
     net.bayer_only = metadata.get("sensors") == "bayer"
     net.look = metadata.get("look", net.look)
     net.load_state_dict(load_file(path))
@@ -36,6 +38,8 @@ def save_model(net: Network, path: Path) -> None:
     weights = {name: tensor.half().contiguous() for name, tensor in net.state_dict().items()}
     shape = json.dumps(dataclasses.asdict(net.shape))
     version = {"format_version": VERSIONS[net.task]} | ({} if net.task == "denoise" else {"task": net.task})
+    if net.guides:
+        version = {"format_version": GUIDED_VERSION, "task": net.task, "guides": str(net.guides)}
     sensors = {"sensors": "bayer"} if net.bayer_only else {}
     look = {"look": net.look} if net.task == "upscale" else {}
     save_file(weights, path, {"format": "d4r", "shape": shape} | version | sensors | look)

@@ -30,6 +30,12 @@ def cartoon(x: Tensor) -> Tensor:
     return result.clamp(0, 1)
 
 
+def inked(x: Tensor) -> Tensor:
+    """A drawing in harder colours, and often light on black."""
+    x = either(0.3, 1 - x, x)
+    return either(0.5, ((x - uniform(x, 0.35, 0.6)) * uniform(x, 1.1, 1.8) + 0.5).clamp(0, 1), x)
+
+
 def lettered(x: Tensor, page: Tensor) -> Tensor:
     """The page's letters on the photo, as on a sign or under a film."""
     grey = to_grey(page)

@@ -1,15 +1,18 @@
-"""Makes a network deeper without changing its results."""
+"""Makes a network deeper, or gives it guides, without changing its results."""
 
 import dataclasses
 
 from .network import Block, Network, Shape
 
 
-def grow(net: Network, shape: Shape) -> Network:
-    """Adds blocks at the ends of the stages: copies of earlier ones, with their outputs at zero."""
+def grow(net: Network, shape: Shape, guides: int = 0) -> Network:
+    """Adds blocks at the ends of the stages: copies of earlier ones, with their outputs at zero.
+
+    The result reads so many guides. Their weights are zero, unless the network had them.
+    """
     if dataclasses.replace(shape, down=net.shape.down, up=net.shape.up) != net.shape:
         raise ValueError("a model can grow only in `down` and `up`")
-    grown = Network(shape, net.task)
+    grown = Network(shape, net.task, guides)
     for old, new in zip([*net.down, *net.up], [*grown.down, *grown.up], strict=True):
         if len(new) < len(old) or new[0].shift != old[0].shift:
             raise ValueError("a stage cannot shrink, and one above the bottleneck grows by pairs of blocks")

@@ -42,8 +42,8 @@ def tables(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
     return torch.block_diag(*[dct] * (side // 8)).to(device), steps.float().to(device)
 
 
-def jpeg(x: Tensor, coarseness: Tensor) -> Tensor:
-    """A coarseness of 0.04 is quality 98, 1 is 50 and 3.3 is 15."""
+def jpeg(x: Tensor, coarseness: Tensor, halved_share: float = 0.6) -> Tensor:
+    """A coarseness of 0.04 is quality 98, 1 is 50 and 3.3 is 15. A share has its colours halved in size."""
     dct, steps = tables(x.shape[-1], x.device)
     steps = (steps * coarseness).round().clamp(1, 255) / 255
 
@@ -54,5 +54,5 @@ def jpeg(x: Tensor, coarseness: Tensor) -> Tensor:
 
     ycc = to_ycc(x - 0.5)
     half = F.interpolate(code(F.avg_pool2d(ycc[:, 1:], 2), steps[:, 1:]), scale_factor=2, mode="bilinear")
-    chroma = either(0.6, half, code(ycc[:, 1:], steps[:, 1:]))
+    chroma = either(halved_share, half, code(ycc[:, 1:], steps[:, 1:]))
     return to_rgb(torch.cat([code(ycc[:, :1], steps[:, :1]), chroma], 1)) + 0.5

@@ -68,9 +68,11 @@ class Material:
     def lettering(self, like: Tensor) -> Tensor:
         return views_of(self.texts, like)
 
-    def crops(self, count: int, side: int, warped_share: float = scenes.WARPED_SHARE) -> Tensor:
+    def crops(
+        self, count: int, side: int, warped_share: float = scenes.WARPED_SHARE, recoloured: bool = True
+    ) -> Tensor:
         photos = self.photos[torch.multinomial(self.chances, count, replacement=True)]
-        return scenes.crops(photos, side, warped_share)
+        return scenes.crops(photos, side, warped_share, recoloured)
 
     def scenes(self, count: int, side: int, soft_share: float | None) -> Tensor:
         x = self.crops(count, side)

@@ -158,9 +158,9 @@ class Network(nn.Module):
     bayer_only = False
     look = "faithful"  # of an upscaler
 
-    def __init__(self, shape: Shape, task: str = "denoise") -> None:
+    def __init__(self, shape: Shape, task: str = "denoise", guides: int = 0) -> None:
         super().__init__()
-        self.shape, self.task, c = shape, task, shape.widths
+        self.shape, self.task, self.guides, c = shape, task, guides, shape.widths
         self.embed = nn.Conv2d(3, c[0], shape.embed, 2)
         self.hint = nn.Linear(2, c[0], bias=False)
         self.head = nn.ConvTranspose2d(c[0], 3, shape.head, 2, padding=shape.head // 2 - 1, bias=False)
@@ -175,22 +175,41 @@ class Network(nn.Module):
         self.up = nn.ModuleList(stage(level, n, shape.down[level]) for level, n in enumerate(shape.up))
         self.head.weight.data.mul_(0.05)
         self.hint.weight.data.zero_()
+        if guides:
+            self.guide = nn.Conv2d(3 * guides, c[0], shape.embed, 2, bias=False)
+            self.guide.weight.data.zero_()
+
+    def patches(self, x: Tensor, layer: nn.Conv2d, dtype: torch.dtype) -> Tensor:
+        """A token for each 2x2 pixels of x, which is mirrored up to whole tokens of the coarsest level."""
+        (_, _, h, w), unit, rim = x.shape, 2 ** len(self.shape.widths), self.shape.embed // 2 - 1
+        x = (x * INPUT_GAIN).to(dtype)
+        x = mirror_pad(mirror_pad(x, 2, rim, -h % unit + rim), 3, rim, -w % unit + rim)
+        x = x.contiguous(memory_format=torch.channels_last)
+        bias = None if layer.bias is None else layer.bias.to(dtype)
+        return F.conv2d(x, layer.weight.to(dtype), bias, 2).permute(0, 2, 3, 1)
 
     def forward(
-        self, image: Tensor, sigma: Tensor | None = None, dtype: torch.dtype = torch.float32
+        self,
+        image: Tensor,
+        sigma: Tensor | None = None,
+        dtype: torch.dtype = torch.float32,
+        guides: Tensor | None = None,
     ) -> Tensor:
-        """image: [batch, 3, y, x], 0..1. sigma: [batch], the noise's deviation, or 0 for blind."""
-        (_, _, h, w), unit, rim = image.shape, 2 ** len(self.shape.widths), self.shape.embed // 2 - 1
-        x = mirror_pad(mirror_pad(image, 2, rim, -h % unit + rim), 3, rim, -w % unit + rim)
-        x = ((x - 0.5) * INPUT_GAIN).to(dtype).contiguous(memory_format=torch.channels_last)
-        assert self.embed.bias is not None
-        x = F.conv2d(x, self.embed.weight.to(dtype), self.embed.bias.to(dtype), 2).permute(0, 2, 3, 1)
+        """image: [batch, 3, y, x], 0..1. sigma: [batch], the noise's deviation, or 0 for blind.
+
+        guides: [batch, 3 * guides, y, x], further RGB pictures. Each enters as its difference from the
+        image, so leaving them out is the same as giving copies of the image.
+        """
+        h, w = image.shape[2:]
+        x = self.patches(image - 0.5, self.embed, dtype)
         if sigma is not None:
             hint = (
                 torch.stack([torch.ones_like(sigma), (sigma.clamp(min=1e-3) * 20).log()], 1)
                 * (sigma > 0)[:, None]
             )
             x = x + self.hint(hint).to(dtype)[:, None, None]
+        if guides is not None:
+            x = x + self.patches(guides - image.repeat(1, self.guides, 1, 1), self.guide, dtype)
         x, skips = x.contiguous(), []
         for level, merge in enumerate(self.merge):
             x = self.down[level](x)
@@ -215,7 +234,7 @@ class Network(nn.Module):
         return image + change[:, :, :h, :w].float() / (4 * INPUT_GAIN)
 
     def macs_per_pixel(self) -> float:
-        total = (self.embed.weight.numel() + self.head.weight.numel()) / 4
+        total = (self.embed.weight.numel() * (1 + self.guides) + self.head.weight.numel()) / 4
         for block in self.modules():
             if isinstance(block, Block):
                 matrices = sum(m.weight.numel() for m in (block.qkv, block.out, block.fc1, block.fc2))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import scenes
-from .imaging import change_some, either, log_uniform, mix, store, uniform
+from .imaging import change_some, constant, either, log_uniform, mix, store, uniform
 from .material import Material
 from .network import Network
 from .pairs import Pairs
@@ -30,6 +30,11 @@ def decode(encoded: Tensor) -> Tensor:
     return KNEE * torch.sinh((encoded - BLACK) / SLOPE)
 
 
+def developed(encoded: Tensor) -> Tensor:
+    """Through a usual colour matrix, which about doubles errors of colour. The loss is taken there."""
+    return mix(constant(MATRIX, encoded.device), encoded)
+
+
 def fringed(light: Tensor) -> Tensor:
     """A lens draws red and blue a little beside green. The target keeps that, for the editor to correct."""
     planes, side = light.flatten(0, 1)[:, None], light.shape[-1]
@@ -51,7 +56,7 @@ def make_pairs(material: Material, count: int, side: int, x_trans_share: float) 
     scene = material.crops(count, side)
     change_some(0.02, material.drawn, scene)
     for share, change in (
-        (0.45, scenes.softened),
+        (0.35, scenes.softened),
         (0.1, scenes.woven),
         (0.02, scenes.night_sky),
         (0.01, scenes.flat),

@@ -10,14 +10,15 @@ WARPED_SHARE = 0.75
 GRAIN_LIMIT = 2.5 / 255
 
 
-def crops(photos: Tensor, side: int, warped_share: float = WARPED_SHARE) -> Tensor:
+def crops(photos: Tensor, side: int, warped_share: float = WARPED_SHARE, recoloured: bool = True) -> Tensor:
     """A random view of each photo: [photo, y, x, RGB] bytes. The variety keeps a network from memorising."""
     whole = photos.permute(0, 3, 1, 2) / 255
     grid = views(whole, side, warped_share)
     x = F.grid_sample(whole, grid, "bicubic", "reflection", align_corners=True).clamp(0, 1)
     x = either(0.5, x.mT, x).contiguous()
-    x[::11], x[1::11] = x[::11].roll(1, 1), x[1::11].flip(1)
-    x[::5] = 1 - x[::5]
+    if recoloured:
+        x[::11], x[1::11] = x[::11].roll(1, 1), x[1::11].flip(1)
+        x[::5] = 1 - x[::5]
     toned, tinted = x[::3], x[1::7]
     toned.pow_(uniform(toned, 0.7, 1.5)).mul_(uniform(toned, 0.6, 1))
     tinted.mul_(uniform(tinted, 0.75, 1, 3))
@@ -122,6 +123,14 @@ def night_sky(x: Tensor) -> Tensor:
     points = (torch.rand_like(grey) < log_uniform(x, 5e-4, 1e-2)) * (-3 * torch.rand_like(grey)).exp()
     stars = blur(points * (0.7 + 0.3 * torch.rand_like(x)), radius) * (2 * torch.pi * radius**2)
     return (x * log_uniform(x, 0.02, 0.3) + uniform(x, 0, 0.1) + stars).clamp(0, 1)
+
+
+def lamps(x: Tensor) -> Tensor:
+    """A town at night: round lamps, white at their cores, over what is left of the photo."""
+    points = torch.rand_like(x[:, :1]) < log_uniform(x, 5e-5, 8e-4)
+    radius, colours = log_uniform(x, 0.7, 3), 0.3 + 0.7 * torch.rand_like(x)
+    light = blur(points * colours, radius) * (2 * torch.pi * radius**2) * log_uniform(x, 1.5, 8)
+    return (x * uniform(x, 0.08, 0.35) + light).clamp(0, 1)
 
 
 def clipped(x: Tensor) -> Tensor:

@@ -6,17 +6,22 @@ from functools import reduce
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .files import save_model
 from .network import fastest_dtype
 from .optimiser import Optimiser
+from .raw import developed
 
 Stages = Callable[[], AbstractContextManager[None]]
 ERROR_FLOOR = 1e-5  # a mean square; keeps nearly perfect crops from ruling the gradient
 LANES = 2
 CALM = 0.15 / 255  # the RMS second difference below which a crop is a smooth slope
-RIPPLE_WEIGHT = 0.3
+RIPPLE_WEIGHTS = 0.3, 20.0  # at a high learning rate, and at none
+SETTLED_RATE = 2e-5  # below this, steps are fine enough to take ripples out
+STILL = 0.5 / 255  # the RMS change from frame to frame below which a part of a scene stands still
+FLICKER_WEIGHT = 5.0
 
 
 def rms_errors(result: Tensor, ideal: Tensor) -> Tensor:
@@ -32,6 +37,14 @@ def ripples(result: Tensor, ideal: Tensor) -> Tensor:
     """The error on smooth crops, however small: a 16-bit height map shows a fiftieth of a level."""
     error = (result - ideal)[..., 8:-8, 8:-8]
     return (bends(ideal) < CALM**2) * (error.square().mean((1, 2, 3)) + 4 * bends(error) + 1e-9).sqrt()
+
+
+def flickers(result: Tensor, ideal: Tensor) -> Tensor:
+    """The mean square change of the error from each even crop to the next, where their ideals agree."""
+    change = ideal[1::2] - ideal[:-1:2]
+    is_still = F.avg_pool2d(change.square().mean(1, keepdim=True), 16) < STILL**2
+    flicker = (result[1::2] - result[:-1:2] - change).square().mean(1, keepdim=True)
+    return (is_still * F.avg_pool2d(flicker, 16)).mean((1, 2, 3))
 
 
 def capture(run: Callable[[], None]) -> torch.cuda.CUDAGraph:
@@ -50,7 +63,7 @@ def capture(run: Callable[[], None]) -> torch.cuda.CUDAGraph:
 
 class Step:
     def __init__(self, optimiser: Optimiser, stages: Stages, example: list[Tensor]) -> None:
-        """example: a batch of noisy crops, hints, ideal results and targets. The rate must still be 0."""
+        """example: noisy crops, hints, ideal results, targets and any guides. The rate must still be 0."""
         self.net, self.optimiser, self.stages = optimiser.net, optimiser, stages
         self.kept = self.net  # what is scored and saved
         self.inputs = [tensor.clone(memory_format=torch.contiguous_format) for tensor in example]
@@ -60,14 +73,25 @@ class Step:
         with stages():
             self.graph = capture(self.run) if example[0].is_cuda else None
 
+    def settled(self) -> Tensor:
+        """Rises from near 0 to 1 as the learning rate runs out."""
+        return SETTLED_RATE / (SETTLED_RATE + self.optimiser.rate)
+
     def gradient(self, part: slice) -> Tensor:
-        noisy, hint, ideal, target = (tensor[part] for tensor in self.inputs)
-        result = self.net(noisy, hint, fastest_dtype(noisy))
+        noisy, hint, ideal, target, *guides = (tensor[part] for tensor in self.inputs)
+        result = self.net(noisy, hint, fastest_dtype(noisy), *guides)
         self.result[part] = result.detach()
+        if self.net.task == "raw":
+            result, ideal, target = map(developed, (result, ideal, target))
         # Where the target is the ideal, this has the gradient of the RMS error.
-        losses = (result - target).square().mean((1, 2, 3)) / (2 * rms_errors(result.detach(), ideal))
+        errors = rms_errors(result.detach(), ideal)
+        losses = (result - target).square().mean((1, 2, 3)) / (2 * errors)
+        if guides:
+            flicker = flickers(result, ideal) / (errors[1::2] + errors[:-1:2])
+            losses = losses + FLICKER_WEIGHT * flicker.sum() / len(losses)
         if self.net.task == "upscale":
-            losses = losses + RIPPLE_WEIGHT * ripples(result, ideal)
+            early, late = RIPPLE_WEIGHTS
+            losses = losses + (early + (late - early) * self.settled()) * ripples(result, ideal)
         return self.optimiser.scaled_gradient(losses.sum() / len(self.result))
 
     def gradient_in_lanes(self) -> Tensor:

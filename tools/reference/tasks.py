@@ -7,7 +7,7 @@ from .material import Material
 from .network import Network
 from .scores import Validation
 
-TASKS = ("denoise", "raw", "upscale", "deblur")
+TASKS = ("denoise", "raw", "upscale", "deblur", "video")
 SCORED_SIDE = 480  # whole periods of X-Trans, and whole pixels at every scale
 
 
@@ -17,7 +17,7 @@ def make_pairs(args: Namespace, material: Material) -> pairs.Pairs:
     if args.task == "denoise":
         return pairs.make_pairs(material, count, args.side, args.camera, args.rare)
     if args.task == "raw":
-        return raw.make_pairs(material, count, args.side, 0 if args.bayer_only else raw.X_TRANS_SHARE)
+        return raw.make_pairs(material, count, args.side, 0 if args.bayer_only else args.x_trans)
     if args.task == "deblur":
         return blur.make_pairs(material, count, args.side)
     return upscale.make_pairs(material, count, args.side, args.look)

@@ -6,7 +6,7 @@ import json
 import math
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -14,6 +14,8 @@ import torch
 from torch import Tensor
 
 from . import behaviour
+from .align import GUIDES
+from .clip_scores import ClipValidation
 from .critic import SharpStep, Weights
 from .files import load_model
 from .grow import grow
@@ -24,10 +26,12 @@ from .material import Material
 from .network import Network, Shape, compiled_stages, fastest_dtype
 from .optimiser import Optimiser
 from .pairs import CAMERA_SHARE, RARE_SHARE, deal
+from .raw import X_TRANS_SHARE
 from .scores import Validation
 from .step import LANES, Stages, Step
 from .tasks import TASKS, make_pairs, scores
 
+Round = Iterable[list[Tensor]]
 TEACHER_SHARE = 0.8  # of a target; the rest is the clean picture
 TEACHER_BATCH = 128
 
@@ -74,6 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--camera", type=float, default=CAMERA_SHARE, help="share of pairs whose noise is not Gaussian")
     add("--rare", type=float, default=RARE_SHARE, help="share with a rare kind of noise; part of --camera's")
     add("--bayer-only", action="store_true", help="for a RAW model that is too small to learn X-Trans")
+    add("--x-trans", type=float, default=X_TRANS_SHARE, metavar="SHARE", help="of a RAW model's pairs")
     add("--adamw", action="store_true", help="AdamW in place of Muon for the matrices too")
     add("--kernels", choices=["fused", "compiled", "plain"], default="fused")
     add("--device", type=torch.device, default="cuda", help="cpu is for short corrections of small models")
@@ -93,6 +98,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--look sharp needs `python -m tools.reference.lpips fetch {args.data}` first")
     if args.look == "sharp" and args.pupil:
         parser.error("--look sharp takes no --pupil, which would learn only the mean of what is drawn")
+    if args.task == "video" and args.teacher:
+        parser.error("--task video takes no --teacher")
     data = [args.data / name for name in ("train", "val/kodak24")]
     for folder in (args.out.parent, *(Path(out).parent for _, out in args.pupil), *data):
         if not folder.is_dir():
@@ -102,11 +109,16 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def starting_network(args: argparse.Namespace) -> Network:
-    if not args.resume:
-        return Network(Shape(**args.shape))
-    net = load_model(args.resume)
-    return grow(net, dataclasses.replace(net.shape, **args.shape))
+def starting_networks(args: argparse.Namespace) -> list[Network]:
+    """The main one, then the pupils. Video is denoising with guides."""
+    task, guides = ("denoise", GUIDES) if args.task == "video" else (args.task, 0)
+    first = load_model(args.resume) if args.resume else Network(Shape(**args.shape))
+    nets = [grow(first, dataclasses.replace(first.shape, **args.shape), guides)]
+    nets += [grow(net, net.shape, guides) for net in (load_model(name) for name, _ in args.pupil)]
+    for net in nets:
+        net.to(args.device).task = task
+        net.bayer_only, net.look = args.bayer_only, args.look
+    return nets
 
 
 def choose_stages(args: argparse.Namespace, shapes: list[Shape]) -> Stages:
@@ -123,8 +135,12 @@ def choose_stages(args: argparse.Namespace, shapes: list[Shape]) -> Stages:
     return nullcontext if args.kernels == "plain" else compiled_stages
 
 
-def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) -> Iterator[list[list[Tensor]]]:
+def rounds(args: argparse.Namespace, teacher: Network | None, stages: Stages) -> Iterator[Round]:
     """Yields the batches of one round after another."""
+    if args.task == "video":
+        from .pool import pooled_rounds  # needs PyAV
+
+        yield from pooled_rounds(args)
     material = Material(args.data, args.device)
     while True:
         pairs = make_pairs(args, material)
@@ -153,19 +169,18 @@ def main() -> None:
     torch.manual_seed(args.seed)
     random.seed(args.seed)
     torch.set_flush_denormal(True)  # the tails of blurs, which a CPU multiplies very slowly
-    nets = [starting_network(args), *(load_model(name) for name, _ in args.pupil)]
-    for net in nets:
-        net.to(args.device).task = args.task
-        net.bayer_only, net.look = args.bayer_only, args.look
+    nets = starting_networks(args)
     teacher = load_model(args.teacher).to(args.device) if args.teacher else None
     stages = choose_stages(args, [model.shape for model in (*nets, teacher) if model])
     if teacher and stages is compiled_stages:
         print("leaving out the teacher, which without the fused kernels costs more than it gives")
         teacher = None
-    validation, supply = Validation(args.data, args.device), rounds(args, teacher, stages)
+    validation = (ClipValidation if args.task == "video" else Validation)(args.data, args.device)
+    supply = rounds(args, teacher, stages)
     batches, outs = next(supply), [args.out, *(Path(out) for _, out in args.pupil)]
+    example = next(iter(batches))
     learners = [
-        Learner(make_step(args, net, stages, batches[0]), out) for net, out in zip(nets, outs, strict=True)
+        Learner(make_step(args, net, stages, example), out) for net, out in zip(nets, outs, strict=True)
     ]
     leader, *pupils = learners
     for learner in learners:
@@ -179,12 +194,12 @@ def main() -> None:
         leader.set_rate(args.rate + (args.final_rate - args.rate) * done, args.round)
         for pupil in joined:
             pupil.set_rate(args.pupil_rate * (1 - done) / args.pupil_share, args.round)
-        for noisy, hint, ideal, target in batches:
-            leader.learn([noisy, hint, ideal, target])
+        for noisy, hint, ideal, target, *guides in batches:
+            leader.learn([noisy, hint, ideal, target, *guides])
             if joined:
                 lesson = target if teacher else ideal.lerp(leader.step.result, TEACHER_SHARE)
                 for pupil in joined:
-                    pupil.learn([noisy, hint, ideal, lesson])
+                    pupil.learn([noisy, hint, ideal, lesson, *guides])
         batches = next(supply)
         leader.step.error.item()  # the round's only wait for the GPU
         done = max(leader.steps / args.steps, (time.time() - ready) / seconds)
@@ -202,7 +217,7 @@ def main() -> None:
             f"{learner.out.name}, {learner.steps} steps: {scores(saved, validation, (15, 25, 50))}",
             flush=True,
         )
-        if args.task == "denoise":
+        if saved.task == "denoise":
             behaviour.report(saved, validation.kodak)
 
 
