@@ -71,6 +71,8 @@ pub enum SettingError {
     TwoJobs,
     #[error("the model {model} has only the look {}: name a tier, or leave `look` out", .own.name())]
     OtherLook { model: String, own: Look },
+    #[error("the model {model} reads one frame at a time: name a tier, or leave `neighbours` out")]
+    NoGuides { model: String },
     #[error("{}x{} would be scaled by {factor}, and d4r enlarges from 1 to 4 times", size[0], size[1])]
     Factor { size: [usize; 2], factor: f32 },
     #[error("{} is only read: d4r writes {}", .0.name(), crate::picture::WRITTEN_FORMATS)]

@@ -51,6 +51,7 @@ mod settings;
 mod squares;
 #[cfg(feature = "tune")]
 mod train;
+mod vectors;
 mod video;
 
 #[cfg(feature = "cli")]

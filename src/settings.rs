@@ -150,6 +150,9 @@ pub struct Settings {
     pub look: Option<Look>,
     /// Undoes shake and missed focus, and removes noise as it goes. There can be no [`sigma`](Self::sigma).
     pub deblur: Option<Blur>,
+    /// Whether the four nearest frames help to clean each frame of a file. Without it, they do in video files and
+    /// Y4M, and not in stacks, whose frames may be unrelated. Other jobs denoise with them first.
+    pub neighbours: Option<bool>,
     /// For a RAW file: stops to add, from -5 to 5. A DNG gets them in its baseline exposure.
     pub exposure: f32,
     /// For a RAW file, in place of the camera's.
@@ -169,6 +172,7 @@ impl Default for Settings {
             upscale: None,
             look: None,
             deblur: None,
+            neighbours: None,
             exposure: 0.0,
             white_balance: None,
         }

@@ -54,7 +54,9 @@ def compile_to_ptx(source: Path, capability: str) -> bytes:
         return text.value.decode()
 
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), source.name.encode(), 0, None, None)
-    options = c_strings([*OPTIONS, f"--gpu-architecture=compute_{capability}"])
+    # The pixel stages divide and take logarithms no more exactly than Vulkan does.
+    quick = ["--use_fast_math"] if source.stem == "stages" else []
+    options = c_strings([*OPTIONS, *quick, f"--gpu-architecture=compute_{capability}"])
     failed = nvrtc.nvrtcCompileProgram(program, len(options), options)
     print(fetch("ProgramLog"), end="", file=sys.stderr)
     if failed:

@@ -5,16 +5,17 @@ set -eu
 cd "$(dirname "$0")/../shaders"
 
 check() {
-    sed 's/\[\[threadgroup(0)\]\]//' metal/instructions.metal fused/interface.h "$@" |
+    sed 's/\[\[threadgroup(0)\]\]//' "$@" |
         clang -x c++ -std=c++14 --target=aarch64-none-elf -nostdinc -fsyntax-only -Werror -Wno-unknown-attributes \
-            -DWIDTH=160 -I../tests/stand_in/declarations -
+            -DWIDTH=160 -I. -I../tests/stand_in/declarations -
 }
-check fused/fragments.h fused/window.h fused/block.h metal/block.metal
-check fused/finish.h fused/ceiling.h metal/finish.metal
+check metal/instructions.metal fused/interface.h fused/fragments.h fused/window.h fused/block.h metal/block.metal
+check metal/instructions.metal fused/interface.h fused/finish.h fused/ceiling.h metal/finish.metal
+check metal/stages.metal
 
 # Metal wants an address space even for a thread's own memory, which Clang assumes.
 if grep -nE '(^|[(,] ?|INLINE |    )(const )?[A-Za-z0-9]+([*&] |[*&]>| \(&)' fused/*.h metal/block.metal metal/finish.metal \
-    metal/instructions.metal; then
+    metal/instructions.metal metal/stages.metal; then
     echo "error: these pointers or references name no address space" >&2
     exit 1
 fi

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from . import _native
+
 EXAMPLES = "such as 'TYX', 'TCYX', or 'YXS' for colour"
 
 
@@ -10,6 +12,8 @@ class Axes:
     #: Transposes the array so that it ends in rows, columns, and the samples if it has them.
     order: tuple[int, ...]
     has_samples: bool
+    #: The letter and the length of each axis that counts frames.
+    of_frames: tuple[tuple[str, int], ...]
 
     @classmethod
     def of(cls, shape: tuple[int, ...], letters: str | None) -> "Axes":
@@ -23,7 +27,15 @@ class Axes:
         if "S" in letters and not 1 <= shape[letters.index("S")] <= 4:
             raise ValueError(f"S is grey or RGB, with or without alpha; name other channels of {shape} C")
         order = sorted(range(len(shape)), key=lambda axis: "YXS".find(letters[axis]))
-        return cls(tuple(order), "S" in letters)
+        of_frames = tuple(axis for axis in zip(letters, shape, strict=True) if axis[0] not in "YXS")
+        return cls(tuple(order), "S" in letters, of_frames)
+
+    def sequence(self) -> int | None:
+        """The axis along which frames are neighbours, unless there is only one frame."""
+        axis = _native.sequence_axis(list(self.of_frames))
+        if axis is None and any(length > 1 and letter != "C" for letter, length in self.of_frames):
+            raise ValueError("neighbours lie along time or depth: name that axis T or Z")
+        return axis
 
     @property
     def way_back(self) -> tuple[int, ...]:

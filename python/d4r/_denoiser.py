@@ -33,6 +33,8 @@ class Summary:
     look: Look | None
     #: The longest blur that deblurring worked on, in pixels; 0 for a sharp picture.
     blur: int | None
+    #: Whether neighbouring frames helped.
+    neighbours: bool
 
 
 class Jobs:
@@ -89,17 +91,18 @@ class Jobs:
         axes = Axes.of(array.shape, keywords.get("axes"))
         stack = array.transpose(axes.order)
         stack = stack if axes.has_samples else stack[..., None]
+        sequence = axes.sequence() if options.neighbours else None
         if is_lazy:
             if keywords.get("progress") is not None:
                 raise ValueError("a Dask array's result is lazy: watch it with Dask's own progress bar")
             from . import _lazy
 
-            result: Any = _lazy.restore(self._holder.choice, stack, options)
+            result: Any = _lazy.restore(self._holder.choice, stack, sequence, options)
         else:
             _frames.result_shape(stack.shape, options)
             count, progress = math.prod(stack.shape[:-3]), as_callback(keywords.get("progress"))
             measures = _frames.measure(self._holder, _frames.measured_frames(stack), count, options)
-            result = _frames.restore(self._holder, stack, measures, options, progress)
+            result = _frames.restore(self._holder, stack, sequence, measures, options, progress)
         return (result if axes.has_samples else result[..., 0]).transpose(axes.way_back)
 
     def _file(self, input: Path, output: Path, options: Options, keywords: FileKeywords) -> Summary:

@@ -1,5 +1,6 @@
 """Takes a stack through an engine, a frame at a time. Its last three axes are rows, columns and samples."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -35,23 +36,44 @@ def measure(holder: Holder, frames: Iterable[NDArray[Any]], count: int, options:
 def restore(
     holder: Holder,
     stack: NDArray[Any],
+    sequence: int | None,
     measures: bytes | None,
     options: Options,
     progress: Callable[[float], object],
+    wanted: slice = slice(None),
 ) -> NDArray[Any]:
-    result = np.empty(result_shape(stack.shape, options), stack.dtype.newbyteorder("="))
-    count = math.prod(stack.shape[:-3])
-    for done, index in enumerate(np.ndindex(stack.shape[:-3])):
+    """Frames along the axis `sequence` are neighbours. The result has only the `wanted` steps of it."""
+    ranges = [
+        range(length)[wanted if axis == sequence else slice(None)]
+        for axis, length in enumerate(stack.shape[:-3])
+    ]
+    shape = (*map(len, ranges), *stack.shape[-3:])
+    result, count = (
+        np.empty(result_shape(shape, options), stack.dtype.newbyteorder("=")),
+        math.prod(shape[:-3]),
+    )
+    for done, (index, place) in enumerate(
+        zip(itertools.product(*ranges), np.ndindex(shape[:-3]), strict=True)
+    ):
 
         def tell(share: float, done: int = done) -> None:
             progress((done + share) / count)
 
-        frame, room = _as_bytes(stack[index]), result[index].view(np.uint8)
+        frame, room = _as_bytes(stack[index]), result[place].view(np.uint8)
+        neighbours = [_as_bytes(stack[other]) for other in _neighbours(index, stack.shape, sequence)]
         with holder.engine() as engine:
-            found = engine.restore_frame(frame, room, measures, options, tell)
+            found = engine.restore_frame(frame, neighbours, room, measures, options, tell)
         pass_on_warnings(found)
         tell(1)
     return result.astype(stack.dtype, copy=False)
+
+
+def _neighbours(index: tuple[int, ...], shape: tuple[int, ...], axis: int | None) -> list[tuple[int, ...]]:
+    if axis is None:
+        return []
+    return [
+        (*index[:axis], step, *index[axis + 1 :]) for step in _native.neighbours(index[axis], shape[axis])
+    ]
 
 
 def _as_bytes(frame: NDArray[Any]) -> tuple[NDArray[np.uint8], str]:

@@ -28,6 +28,7 @@ def denoise(
 
     - `axes` has one of tifffile's letters for each axis: Y and X, S for grey or RGB with or without alpha,
       and any other for frames. Only "YX", and "YXS" with 3 or 4 samples, need none.
+    - `neighbours=True` lets the nearest frames along T, or else Z, help to clean each frame.
     - `strength`, `luma` and `chroma` say how much of the change is applied, from 0 to 1.
     - `crop` is the left, top, width and height of the part that is wanted.
     - `range="full"` does not fit a narrow range of levels to the network.

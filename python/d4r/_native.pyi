@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ._options import Options
 
 __version__: str
+GUIDES: int
 _Frame = tuple[NDArray[np.uint8], str]
 _Path = str | PathLike[str]
 
@@ -19,6 +20,7 @@ class Engine:
     def restore_frame(
         self,
         frame: _Frame,
+        neighbours: list[_Frame],
         result: NDArray[np.uint8],
         measures: bytes | None,
         options: Options,
@@ -31,4 +33,6 @@ class Engine:
 def run_command_line(words: list[str]) -> int: ...
 def result_size(size: tuple[int, int], options: Options) -> list[int]: ...
 def measured_frames(count: int) -> list[int]: ...
+def sequence_axis(axes: list[tuple[str, int]]) -> int | None: ...
+def neighbours(step: int, length: int) -> list[int]: ...
 def gpus() -> list[str]: ...

@@ -23,6 +23,7 @@ Progress = Callable[[float], object] | Bar | None
 
 
 class _Treatment(TypedDict, total=False):
+    neighbours: bool | None
     strength: float
     luma: float
     chroma: float
@@ -57,6 +58,7 @@ class Options:
     scale: float = 1
     look: Look | None = None
     blur: int | None = None
+    neighbours: bool | None = None
     strength: float = 1
     luma: float = 1
     chroma: float = 1

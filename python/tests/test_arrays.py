@@ -114,3 +114,15 @@ def test_other_samples_are_refused():
 def test_the_examples_run(module):
     failed, attempted = doctest.testmod(import_module(module))
     assert attempted and not failed
+
+
+def test_neighbours_give_the_commands_pixels(command, cells, fast):
+    for job in ["denoise", "upscale"]:
+        line, metadata = f"{job} --neighbours on", {"axes": "TCYX"}
+        expected = through_command(command, line, cells, imagej=True, metadata=metadata)
+        assert_array_equal(getattr(d4r, job)(cells, axes="TCYX", neighbours=True, **fast), expected)
+    swapped = d4r.upscale(cells.swapaxes(0, 1), axes="CTYX", neighbours=True, **fast)
+    assert_array_equal(swapped.swapaxes(0, 1), expected)
+    assert (expected != d4r.upscale(cells, axes="TCYX", **fast)).any()
+    with pytest.raises(ValueError, match="T or Z"):
+        d4r.denoise(cells, axes="QQYX", neighbours=True, **fast)

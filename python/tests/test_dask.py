@@ -19,6 +19,13 @@ def test_any_chunks_give_the_result_in_memory(chunks, cells, fast):
         assert_array_equal(lazy.compute(), job(cells, axes="TCYX", **fast), strict=True)
 
 
+@pytest.mark.parametrize(("frames", "chunk"), [(3, 1), (11, 1), (11, 5), (11, 11)])
+def test_neighbours_reach_across_chunks(frames, chunk, scene, fast):
+    stack, keywords = scene(2, frames, 24, 32).astype(np.float32), {"axes": "CTYX", "neighbours": True} | fast
+    lazy = d4r.denoise(da.from_array(stack, (1, chunk, -1, -1)), **keywords)
+    assert_array_equal(lazy.compute(), d4r.denoise(stack, **keywords), strict=True)
+
+
 def test_nothing_is_read_before_it_is_asked_for(fast):
     unreadable = da.zeros((4, 16, 16), chunks=(1, 16, 16)).map_blocks(
         lambda _: 1 / 0, meta=np.empty((0, 0, 0))

@@ -61,7 +61,7 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_work(fast):
         threading.Thread(target=interrupt, daemon=True).start()
         frame = LARGE[..., None]
         engine.restore_frame(
-            (frame, "uint8"), frame.copy(), None, d4r._options.Options("denoise"), shares.append
+            (frame, "uint8"), [], frame.copy(), None, d4r._options.Options("denoise"), shares.append
         )
     signal.signal(signal.SIGINT, before)
     assert shares[-1] < 1

@@ -20,8 +20,8 @@ INLINE void attend(OWN Window& window) {
             Sums sums[STRIPS] = {};
             window.project(sums, first + part * COLUMN);
             EACH(s, STRIPS) {
-                if (POSITIONAL || part == 1) window.share_values(head, s, sums[s]);
-                else if (part == 0) window.share_keys(head, s, sums[s]);
+                if (POSITIONAL || part == 1) window.share_values(head, s, to_left(sums[s]));
+                else if (part == 0) window.share_keys(head, s, to_left(window.head_norm(sums[s])));
                 else queries[s] = window.to_queries(sums[s]);
             }
         }

@@ -35,7 +35,9 @@ struct Pass {
 // All that is not known when a kernel is compiled, which is for one width.
 struct Layer {
     uint parent_fragments, hidden_fragments;
-    uint positional, qk_norm, embed, expand, merge, head;
+    uint positional, qk_norm;
+    uint pictures;  // that it embeds: none, the estimate, or that and its guides, side by side in the source
+    uint expand, merge, head;
     // In fragments of 32x32 weights from first_fragment.
     uint attention_fragments, mlp_fragments, exit_fragments;
     // In runs of 32 floats from first_run.

@@ -61,15 +61,17 @@ struct Window {
     }
 
     // Lane t reads line t of each patch. A line is padded to two cells, and a fragment of weights is two lines.
-    INLINE void embed() {
+    template <bool FIRST>
+    INLINE void embed_picture(uint picture) {
         int line = lane() % 4, weight_line = lane() / INPUT_LANES % 4;
+        int column = FIRST ? 0 : picture * (pass.source.width / layer.pictures);
         Left lines[STRIPS][2];
         EACH(s, STRIPS) {
             uint places[8];
             EACH(h, 2) {
                 int2 at = mirrored_token(s, h);
                 int y = mirror(2 * at.y - 1 + line, pass.picture[1]);
-                EACH(i, 4) places[4 * h + i] = pass.source.index(mirror(2 * at.x - 1 + i, pass.picture[0]), y);
+                EACH(i, 4) places[4 * h + i] = pass.source.index(column + mirror(2 * at.x - 1 + i, pass.picture[0]), y);
             }
             Rgb<float> pixels[8];
             read_pixels(pixels, buffers.source, places, pass.sample_bytes);
@@ -80,13 +82,19 @@ struct Window {
             }
         }
         EACH(t, FRAGMENTS) {
-            EACH(s, STRIPS) stream[s][t] = vector_at(t);
+            if (FIRST) EACH(s, STRIPS) stream[s][t] = vector_at(t);
             EACH(cell, 2) {
-                Right right = load_weights(weights(2 * t + weight_line / 2) - weight_line * INPUT_LANES +
+                Right right = load_weights(weights(2 * (picture * FRAGMENTS + t) + weight_line / 2) - weight_line * INPUT_LANES +
                                            weight_line % 2 * 2 * INPUT_LANES + cell * INPUT_LANES);
                 EACH(s, STRIPS) multiply_add(stream[s][t], lines[s][cell], right);
             }
         }
+    }
+
+    INLINE void embed() {
+        embed_picture<true>(0);
+#pragma unroll 1
+        for (uint guide = 1; guide < layer.pictures; guide++) embed_picture<false>(guide);
     }
 
     // Adds the expanded parents to the skip, which is already in the stream.
@@ -142,15 +150,16 @@ struct Window {
     INLINE SHARED uint4* values(int head) const { return keys(head) + WINDOW_CELLS; }
 
     // Each row of K is a column of the logits' right operand.
-    INLINE void share_keys(int head, int s, OWN const Sums& sums) const {
-        Left left = to_left(head_norm(sums));
+    INLINE void share_keys(int head, int s, OWN const Left& left) const {
         EACH(h, 2) keys(head)[(2 * strip(s) + h) * 32] = as_columns(left.row[h], lane());
     }
 
     // Each row of V is a row of a right operand. A strip is half of each of its cells.
-    INLINE void share_values(int head, int s, OWN const Sums& sums) const {
+    INLINE void share_values(int head, int s, OWN const Left& left) const {
+        uint upper[4] = {left.row[0].x, left.row[0].y, left.row[0].z, left.row[0].w};
+        uint lower[4] = {left.row[1].x, left.row[1].y, left.row[1].z, left.row[1].w};
         EACH(j, 4) {
-            uint2 pairs = {as_rows(halves(sums, j, 0)), as_rows(halves(sums, j, 1))};
+            uint2 pairs = {as_rows(upper[j]), as_rows(lower[j])};
             reinterpret_cast<SHARED uint2*>(values(head) + strip(s) / 2 * FRAGMENT_CELLS + 32 * j)[strip(s) % 2] = pairs;
         }
     }
@@ -222,7 +231,7 @@ struct Window {
     }
 
     INLINE void enter() {
-        if (layer.embed) return embed();
+        if (layer.pictures) return embed();
         read_tokens();
         if (layer.expand) expand();
     }

@@ -105,7 +105,7 @@ void feed_forward() {
 }
 
 void main() {
-    if (EMBED) {
+    if (PICTURES > 0) {
         embed();
     } else {
         read_tokens();

@@ -8,14 +8,15 @@ void read_tokens() {
 }
 
 // Each invocation reads one line of a token's 4x4 pixels: 12 values, padded to 16.
-void read_patches() {
+void read_patches(uint picture) {
+    int column = int(picture * (uint(pass.source.width) / max(PICTURES, 1)));
     UNROLL for (uint first = 0; first < ROWS; first += ROWS_AT_ONCE) {
         uint row = first_row() + first + lane() / 4, line = lane() % 4;
         ivec2 corner = 2 * mirrored_token(row) - 1;
         int y = mirror(corner.y + int(line), pass.picture.y);
         vec3 p[4];
         [[unroll]] for (int i = 0; i < 4; i++) {
-            ivec2 pixel = ivec2(mirror(corner.x + i, pass.picture.x), y);
+            ivec2 pixel = ivec2(column + mirror(corner.x + i, pass.picture.x), y);
             p[i] = (read_pixel(pass.source, pixel, pass.sample_bytes) - 0.5) * INPUT_GAIN;
         }
         write_cell(TOKENS, row, 2 * line, uvec4(
@@ -25,13 +26,22 @@ void read_patches() {
     team_barrier();
 }
 
-void embed() {
-    read_patches();
-    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = as_stream(load_vector(t));
-    seek(0, 0);
+void add_patches(uint picture) {
+    seek(2 * FRAGMENTS * picture, 0);
     UNROLL for (uint k = 0; k < 2; k++) {
         Left patches = left_of_tokens(k);
         EACH_STREAM_FRAGMENT(t) stream[AT(t)] = times_weights(patches, 2 * t + k, stream[AT(t)]);
+    }
+}
+
+void embed() {
+    read_patches(0);
+    EACH_STREAM_FRAGMENT(t) stream[AT(t)] = as_stream(load_vector(t));
+    add_patches(0);
+    [[dont_unroll]] for (uint guide = 1; guide < PICTURES; guide++) {
+        team_barrier();
+        read_patches(guide);
+        add_patches(guide);
     }
 }
 

@@ -14,7 +14,7 @@ layout(constant_id = 8) const uint HIDDEN = 256;
 layout(constant_id = 9) const uint HEADS = 2;
 layout(constant_id = 10) const bool POSITIONAL = false;
 layout(constant_id = 11) const bool QK_NORM = true;
-layout(constant_id = 12) const bool EMBED = false;
+layout(constant_id = 12) const uint PICTURES = 0;  // that it embeds, side by side in the source
 layout(constant_id = 13) const bool EXPAND = false;
 layout(constant_id = 14) const bool MERGE = false;
 layout(constant_id = 15) const bool HEAD = false;

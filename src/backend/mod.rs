@@ -8,6 +8,8 @@ pub mod fused;
 pub mod metal;
 mod pages;
 mod plan;
+mod sizes;
+pub mod stages;
 pub mod staging;
 #[cfg(all(test, target_os = "linux"))]
 mod stand_in;
@@ -19,6 +21,8 @@ pub mod vulkan;
 use std::time::Duration;
 
 pub use plan::{FeatureMap, Pass, Plan, Rect, Tile, mirror};
+pub use sizes::{SLOTS, Sizes, slots_for};
+use stages::{Samples, Stages};
 
 /// How samples travel to and from a back end: interleaved RGB in native byte order. Integers span
 /// 0..1 and are rounded and clamped on the way out; floats are never clamped.
@@ -53,9 +57,14 @@ impl SampleFormat {
 pub trait Canvas {
     fn format(&self) -> SampleFormat;
     /// Always gives the uncorrected pixels, whatever has been written: tiles overlap, and a run may be
-    /// repeated on another device.
-    fn read(&self, area: Rect, rgb: &mut [u8]);
+    /// repeated on another device. With more `pictures` than one, each row is followed by the same row of
+    /// each guide.
+    fn read(&self, area: Rect, pictures: usize, rgb: &mut [u8]);
     fn write(&mut self, area: Rect, rgb: &[u8]);
+    /// The samples that [`Stages::finished`] stands for, and the picture's pixel at which they begin.
+    fn samples(&mut self) -> Option<(Samples<&mut [u8]>, [usize; 2])> {
+        None
+    }
 }
 
 /// What a back end is asked to do with a canvas.
@@ -65,6 +74,8 @@ pub struct Run<'a> {
     pub embed_bias: &'a [f32],
     /// `output[i] = input[i] + sum over j of mix[i][j] * change[j]`, on the 0..1 scale.
     pub mix: [[f32; 3]; 3],
+    /// With these, which need [`Limits::runs_stages`], the device makes the estimate, and the canvas is not read.
+    pub stages: Option<&'a Stages<'a>>,
     /// A GPU may cut a tile into bands, which travel while it computes. That spoils the [`Timings`].
     pub in_bands: bool,
 }
@@ -115,8 +126,13 @@ pub enum Fault {
 pub struct Limits {
     /// Bytes of one arena value: 4 for f32, 2 for f16.
     pub value_bytes: usize,
-    /// How many copies of a tile's source and target pixels are held at once.
-    pub pixel_copies: usize,
+    /// How many tiles' pixels are held at once.
+    pub slots: usize,
+    /// Otherwise the host has a copy of all that travels.
+    pub shares_memory: bool,
+    pub runs_stages: bool,
+    /// Whether two denoisers can work on it side by side, each with the default budget.
+    pub has_room_for_two: bool,
     /// The largest single buffer.
     pub buffer_bytes: usize,
     /// The default memory budget.

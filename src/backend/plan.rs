@@ -3,6 +3,7 @@
 //! Coordinates are those of the whole picture. A tile computes only the windows that its output
 //! depends on and mirrors only at the picture's own edges, so tiling cannot change a result.
 
+use super::SampleFormat;
 use crate::model::{Layer, WINDOW, WINDOW_TOKENS};
 
 /// A rectangle of pixels, tokens or windows.
@@ -88,11 +89,19 @@ impl Pass {
 pub struct Tile {
     /// The pixels that are read, halo included.
     pub source: Rect,
+    /// How many are read there: the estimate, and any guides.
+    pub pictures: usize,
     /// The pixels that are written.
     pub target: Rect,
     /// One for each of the model's layers.
     pub passes: Vec<Pass>,
     pub arena_values: usize,
+}
+
+impl Tile {
+    pub fn source_bytes(&self, format: SampleFormat) -> usize {
+        self.pictures * format.bytes(self.source)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -17,6 +17,7 @@ mod worker;
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -64,8 +65,11 @@ pub struct Done {
 }
 
 pub enum Event {
-    /// Some picture has advanced by this share of itself.
-    Advanced(f32),
+    /// Some picture has advanced by this share of itself, and so many frames of the run have been written.
+    Advanced {
+        share: f32,
+        frames: usize,
+    },
     Finished(Entry, Ending),
 }
 
@@ -84,6 +88,7 @@ pub fn run(
     let pixel_bytes = (threads * BYTES_PER_THREAD).max(LEAST_BYTES);
     let (file_budget, pixel_budget) = (&Budget::new(pixel_bytes / 2), &Budget::new(pixel_bytes));
     let (is_one_file, spares) = (entries.size_hint().1 == Some(1), &Spares::default());
+    let frames = &AtomicUsize::new(0);
     let (turn, offer) = Turn::new(devices.len());
     let (unopened, ended) = (&Mutex::new(Some(offer)), &OnceLock::new());
 
@@ -114,11 +119,14 @@ pub fn run(
             let tell = tell.clone();
             scope.spawn(move || {
                 spares.serve_this_thread();
-                let worker = Worker { recipe, guard, file_budget, pixel_budget, open_devices: &open_devices };
+                let worker =
+                    Worker { recipe, guard, file_budget, pixel_budget, frames, open_devices: &open_devices };
                 for (entry, turn) in std::iter::from_fn(next_entry) {
                     let mut share = 0.0;
                     let mut advance_to = |new: f32| {
-                        let _ = tell.send(Event::Advanced(new - std::mem::replace(&mut share, new)));
+                        let (share, frames) =
+                            (new - std::mem::replace(&mut share, new), frames.load(Ordering::Relaxed));
+                        let _ = tell.send(Event::Advanced { share, frames });
                         if ended.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                     };
                     let ending = contain_panic(|| worker.run(&entry, turn, &mut advance_to));

@@ -29,7 +29,7 @@ fn run_on_cpu(
     run(entries, &recipe, None, &[cpu], &mut |event| match event {
         Event::Finished(entry, Ending::Done(_)) => finished(entry),
         Event::Finished(entry, _) => panic!("{entry:?} is not done"),
-        Event::Advanced(_) => ControlFlow::Continue(()),
+        Event::Advanced { .. } => ControlFlow::Continue(()),
     })
 }
 

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 use std::time::Instant;
 
 use super::devices::Turn;
@@ -28,6 +29,8 @@ pub struct Worker<'a> {
     /// could fill it and leave no room to decode any.
     pub file_budget: &'a Budget,
     pub pixel_budget: &'a Budget,
+    /// Counts those that the run has written.
+    pub frames: &'a AtomicUsize,
     /// Called before decoding, so that the devices open meanwhile; never for a file refused by its header.
     pub open_devices: &'a dyn Fn(Purpose),
 }
@@ -59,7 +62,10 @@ impl Worker<'_> {
     }
 
     fn would_repeat(&self, made_from: Origin, input: &Path) -> bool {
-        let content = || File::open(input).and_then(Store::of_file).ok()?.digest().ok();
+        let content = || {
+            let file = File::open(input).and_then(Store::of_file).ok()?;
+            Some(self.recipe.file.sidecars(Some(input), &file).digest(file.digest().ok()?))
+        };
         (made_from.name, made_from.recipe) == (Origin::name_of(Some(input)), self.recipe.digest())
             && input.is_file()
             && content() == Some(made_from.content)
@@ -68,6 +74,7 @@ impl Worker<'_> {
     fn restore(&self, entry: &Entry, turn: Turn, progress: &mut OnProgress) -> Result<Done, Error> {
         let (started, device) = (Instant::now(), &OnceLock::new());
         let mut output = entry.output.output(&entry.input);
+        output.frames = Some(self.frames);
         output.makes_folder = self.guard.is_some();
         let preserved = entry.input.path().filter(|_| self.recipe.preserve);
         output.modified = preserved.and_then(|path| path.metadata().ok()?.modified().ok());

@@ -8,8 +8,11 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::failure::{Failure, Outcome};
+use super::progress::say;
 use super::report::{JsonArg, Printed};
 use super::shared_args::{DeviceArg, EngineArgs, ModelArg};
+use super::steps::Steps;
+use super::{deblur, denoise, upscale};
 use crate::Blur;
 use crate::backend::cpu;
 use crate::engine::{Report, Runner, Sink, Source, test_picture};
@@ -17,7 +20,7 @@ use crate::job::deblur::Deblur;
 use crate::job::upscale::Upscale;
 use crate::job::{Job, Request, Work};
 use crate::measure::Known;
-use crate::model::Task;
+use crate::model::{GUIDES, Task};
 use crate::picture::{Alpha, Crop, DEFAULT_MAX_PIXELS, Depth, Geometry, Layout, Raster};
 use crate::{Denoiser, Device, Error, Model, Scale};
 
@@ -28,9 +31,12 @@ const FEWEST_RUNS: usize = 3;
 
 #[derive(clap::Args, Debug)]
 #[command(
-    after_help = "Examples:\n  d4r bench --size 3840x2160 --layers\n  d4r bench --device cpu --model fast --json\n  d4r bench --model raw"
+    after_help = "Examples:\n  d4r bench --size 3840x2160 --layers\n  d4r bench --device cpu --model fast --json\n  d4r bench --model raw\n  d4r bench denoise photos clean # where this command's time goes",
+    args_conflicts_with_subcommands = true
 )]
 pub struct Args {
+    #[command(subcommand)]
+    command: Option<Box<Timed>>,
     /// The result's size [default: 3840x2160 on a GPU, 1280x720 on the CPU]
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<[usize; 2]>,
@@ -45,6 +51,22 @@ pub struct Args {
     layers: bool,
     #[command(flatten)]
     json: JsonArg,
+}
+
+#[derive(clap::Subcommand, Debug)]
+enum Timed {
+    /// Run `d4r denoise`, and show where its time goes
+    Denoise(denoise::Args),
+    /// The same for `d4r upscale`
+    Upscale(upscale::Args),
+    /// The same for `d4r deblur`
+    Deblur(deblur::Args),
+}
+
+impl Args {
+    pub fn times_a_command(&self) -> bool {
+        self.command.is_some()
+    }
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2], String> {
@@ -122,7 +144,13 @@ fn run_on_test_picture(model: &Model, size: [usize; 2], run: &mut Runner) -> Res
     };
     let (input, mut result) = (picture(from), picture(size));
     let geometry = Geometry { from, whole: size, area: Crop { origin: [0, 0], size } };
-    let work = Work { input: input.view(), known: Known::default(), geometry, result: result.view_mut() };
+    let work = Work {
+        input: input.view(),
+        neighbours: if model.shape().is_guided { &[input.view(); GUIDES] } else { &[] },
+        known: Known::default(),
+        geometry,
+        result: result.view_mut(),
+    };
     Request::plain(job).fill(work, run).map(drop)
 }
 
@@ -161,7 +189,22 @@ fn time_runs(denoiser: &mut Denoiser, model: &Model, size: [usize; 2]) -> Result
     Ok(runs)
 }
 
-pub fn run(args: &Args) -> Outcome {
+/// On standard error, since the command may write to standard output.
+fn time_command(command: &Timed, steps: &Steps) -> Outcome {
+    let start = Instant::now();
+    match command {
+        Timed::Denoise(args) => denoise::run(args, None),
+        Timed::Upscale(args) => upscale::run(args),
+        Timed::Deblur(args) => deblur::run(args),
+    }?;
+    steps.lines(start.elapsed()).iter().for_each(say);
+    Ok(())
+}
+
+pub fn run(args: &Args, steps: &Steps) -> Outcome {
+    if let Some(command) = &args.command {
+        return time_command(command, steps);
+    }
     let model = args.model.load_any()?;
     let mut denoiser = Denoiser::open(&model, &args.engine.options(args.device.device))?;
     let usual_size = if denoiser.device() == Device::Cpu { [1280, 720] } else { [3840, 2160] };

@@ -39,6 +39,7 @@ pub fn with_flags(message: &str) -> String {
         "look",
         "max_pixels",
         "model",
+        "neighbours",
         "quality",
         "sigma",
         "strength",

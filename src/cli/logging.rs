@@ -11,11 +11,15 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
 use super::progress::say;
+use super::steps::Steps;
 
-pub fn start(verbosity: u8) {
+pub fn start(verbosity: u8, steps: Option<Steps>) {
     let levels = [LevelFilter::WARN, LevelFilter::INFO, LevelFilter::DEBUG, LevelFilter::TRACE];
     let level = levels[usize::from(verbosity).min(levels.len() - 1)];
-    let subscriber = tracing_subscriber::registry().with(level).with(Printer { started: Instant::now() });
+    let printer = Printer { started: Instant::now() }.with_filter(level);
+    let subscriber = tracing_subscriber::registry()
+        .with(printer)
+        .with(steps.map(|steps| steps.with_filter(LevelFilter::DEBUG)));
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 

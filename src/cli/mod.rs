@@ -18,6 +18,7 @@ mod progress;
 mod report;
 mod shared_args;
 mod signals;
+mod steps;
 #[cfg(feature = "tune")]
 mod tune;
 mod upscale;
@@ -100,7 +101,11 @@ pub fn hush_panics_of_the_raw_decoder() {
 /// The `d4r` program, which gives its exit status. Not part of the library's API.
 pub fn main(words: &[OsString]) -> u8 {
     let cli = Cli::try_parse_from(words).unwrap_or_else(|error| mistakes::explain(error, words).exit());
-    logging::start(cli.verbose);
+    let steps = steps::Steps::default();
+    logging::start(
+        cli.verbose,
+        matches!(&cli.command, Command::Bench(args) if args.times_a_command()).then(|| steps.clone()),
+    );
     hush_panics_of_the_raw_decoder();
     signals::survive_size_limits();
     if let Some(threads) = cli.threads.map(usize::from) {
@@ -114,7 +119,7 @@ pub fn main(words: &[OsString]) -> u8 {
         Command::Denoise(args) => denoise::run(args, None),
         Command::Upscale(args) => upscale::run(args),
         Command::Deblur(args) => deblur::run(args),
-        Command::Bench(args) => bench::run(args),
+        Command::Bench(args) => bench::run(args, &steps),
         Command::Eval(args) => eval::run(args),
         Command::Compare(args) => compare::run(args),
         #[cfg(feature = "tune")]

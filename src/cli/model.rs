@@ -14,7 +14,7 @@ use crate::model::Shape;
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:\n  d4r model photo\n  d4r model mine.safetensors --json")]
 pub struct Args {
-    /// A built-in model (photo, fast, best, raw, upscale) or a model file
+    /// A built-in model (photo, fast, best, raw, upscale, deblur, video) or a model file
     #[arg(value_name = "NAME|FILE", default_value = "photo")]
     model: PathBuf,
     #[command(flatten)]
@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Outcome {
     let shape = model.shape();
     args.json.print(&Description {
         name: model.name(),
-        format_version: model.task().format_version(),
+        format_version: model.task().format_version(shape.is_guided),
         task: model.task().name(),
         shape,
         parameters: shape.tensors().iter().map(|(_, dimensions)| dimensions.iter().product::<usize>()).sum(),

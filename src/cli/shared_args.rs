@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::failure::with_flags;
 use super::failure::{Failure, Outcome, kept};
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 use crate::output::{Guard, Kind};
 use crate::{Device, DeviceOptions, Error, Kernels, Model, Range};
 
@@ -21,7 +21,7 @@ impl ModelArg {
     /// A model for another task is refused before any picture is read.
     pub fn load(&self, task: Task) -> Result<Model, Error> {
         let model = self.load_any()?;
-        warn_if_borrowing(&model, task);
+        warn_if_borrowing(&model, task.into());
         model.check_task(task).map(|()| model)
     }
 
@@ -32,7 +32,7 @@ impl ModelArg {
 
 #[derive(clap::Args, Debug)]
 pub struct KernelsArg {
-    /// The fastest, nothing vendor-specific on Vulkan (khr), or plain: no cooperative matrices, and f32 on the CPU
+    /// The fastest, nothing vendor-specific on Vulkan (khr), or plain: no cooperative matrices, nothing Hopper-specific on CUDA, and f32 on the CPU
     #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(["auto", "khr", "plain"]).map(kernels))]
     pub kernels: Kernels,
 }
@@ -128,6 +128,6 @@ impl OverwriteArg {
 }
 
 /// Says whether it did.
-pub fn warn_if_borrowing(model: &Model, task: Task) -> bool {
-    model.borrowing_for(task).inspect(|warning| tracing::warn!("{}", with_flags(warning))).is_some()
+pub fn warn_if_borrowing(model: &Model, purpose: Purpose) -> bool {
+    model.borrowing_for(purpose).inspect(|warning| tracing::warn!("{}", with_flags(warning))).is_some()
 }

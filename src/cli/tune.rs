@@ -48,6 +48,12 @@ pub fn run(args: &Args) -> Outcome {
         return Err(Failure::Usage(train::NO_VULKAN.into()));
     }
     let start = args.model.load(Task::Denoise)?;
+    if start.shape().is_guided {
+        return Err(Failure::Usage(format!(
+            "{} reads neighbouring frames, which pairs lack: tune a tier",
+            start.name()
+        )));
+    }
     let pairs = score::find_pairs(&args.folder)?;
     check_output(args, &start, &pairs)?;
     let data = read(&pairs, args.range.range)?;

@@ -21,11 +21,17 @@ pub struct RgbBuffer<'a, S> {
     size: [usize; 2],
     noisy: &'a [S],
     pub clean: Vec<S>,
+    /// Each guide is the picture moved up by this many more rows.
+    guide_step: usize,
 }
 
 impl<'a, S: Sample> RgbBuffer<'a, S> {
     pub fn new(noisy: &'a [S], size: [usize; 2]) -> Self {
-        Self { size, noisy, clean: bytemuck::zeroed_vec(noisy.len()) }
+        Self { size, noisy, clean: bytemuck::zeroed_vec(noisy.len()), guide_step: 1 }
+    }
+
+    pub fn with_guide_step(self, guide_step: usize) -> Self {
+        Self { guide_step, ..self }
     }
 }
 
@@ -38,10 +44,13 @@ impl<S: Sample> Canvas for RgbBuffer<'_, S> {
         }
     }
 
-    fn read(&self, area: Rect, rgb: &mut [u8]) {
-        let lines = self.noisy.chunks(3 * self.size[0]).skip(area.y).take(area.height);
-        for (row, line) in rgb.chunks_mut(self.format().row_bytes(area.width)).zip(lines) {
-            let samples: &[u8] = bytemuck::cast_slice(&line[3 * area.x..][..3 * area.width]);
+    fn read(&self, area: Rect, pictures: usize, rgb: &mut [u8]) {
+        let [width, height] = self.size;
+        let rows = rgb.chunks_mut(self.format().row_bytes(area.width)).take(pictures * area.height);
+        for (at, row) in rows.enumerate() {
+            let y = (area.y + at / pictures + at % pictures * self.guide_step) % height;
+            let samples: &[u8] =
+                bytemuck::cast_slice(&self.noisy[3 * (y * width + area.x)..][..3 * area.width]);
             row[..samples.len()].copy_from_slice(samples);
         }
     }

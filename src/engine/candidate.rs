@@ -6,7 +6,8 @@ use super::tiling::{Request, Tiler};
 use super::{Device, UNMIXED};
 use crate::Model;
 use crate::backend::cpu::CpuBackend;
-use crate::backend::{Backend, Fault, Rect, Run, SampleFormat};
+use crate::backend::stages::{Coding, Curve, Samples, Spread, Stages, Taps};
+use crate::backend::{Backend, Fault, Run, SampleFormat};
 
 /// Odd sides, so that mirroring and padding are checked too.
 const CHECK_SIZE: [usize; 2] = [53, 39];
@@ -81,16 +82,36 @@ impl Candidate {
 /// What is wrong with the back end's results, if anything. An error is a fault that may pass.
 pub fn compare_with_cpu(backend: &mut dyn Backend, model: &Model) -> Result<Option<String>, Fault> {
     let _span = tracing::info_span!("compare with the CPU").entered();
-    let noisy: Vec<f32> = test_picture(CHECK_SIZE).iter().map(|&sample| f32::from(sample) / 255.0).collect();
-    let expected = run_once(&mut CpuBackend::exact(model), model, &noisy)?;
-    let found = match run_once(backend, model, &noisy) {
-        Err(Fault::NonFinite) => return Ok(Some(Fault::NonFinite.to_string())),
-        other => other?,
+    let bytes = test_picture(CHECK_SIZE);
+    let noisy: Vec<f32> = bytes.iter().map(|&sample| f32::from(sample) / 255.0).collect();
+    let (mut cpu, stages) =
+        (CpuBackend::exact(model), backend.limits().runs_stages.then(|| unchanging_stages(&bytes)));
+    for stages in [None].into_iter().chain(stages.as_ref().map(Some)) {
+        // Stages that have no neighbours make each guide the estimate.
+        let canvas = || RgbBuffer::new(&noisy, CHECK_SIZE).with_guide_step(stages.is_none().into());
+        let expected = run_once(&mut cpu, model, canvas(), None)?;
+        let found = match run_once(backend, model, canvas(), stages) {
+            Err(Fault::NonFinite) => return Ok(Some(Fault::NonFinite.to_string())),
+            other => other?,
+        };
+        let levels = levels_apart(&found, &expected);
+        tracing::info!("{levels:.3} levels of 255 from the CPU");
+        if levels > CHECK_LEVELS + CHECK_SHARE_OF_CHANGE * levels_apart(&noisy, &expected) {
+            return Ok(Some(format!("its result was {levels:.1} levels of 255 away from the CPU's")));
+        }
+    }
+    Ok(None)
+}
+
+/// An enlargement by 1.
+fn unchanging_stages(rgb: &[u8]) -> Stages<'_> {
+    let own = Samples {
+        coding: Coding::Rgb(SampleFormat::U8),
+        size: CHECK_SIZE,
+        planes: vec![(rgb, 3 * CHECK_SIZE[0])],
     };
-    let levels = levels_apart(&found, &expected);
-    let allowed = CHECK_LEVELS + CHECK_SHARE_OF_CHANGE * levels_apart(&noisy, &expected);
-    tracing::info!("{levels:.3} levels of 255 from the CPU");
-    Ok((levels > allowed).then(|| format!("its result was {levels:.1} levels of 255 away from the CPU's")))
+    let taps = |side| (0..side as u32).map(|first| Taps { first, weights: [1.0, 0.0, 0.0, 0.0] }).collect();
+    Stages::new(own, Curve::Straight, Spread::Enlarge(CHECK_SIZE.map(taps)))
 }
 
 fn levels_apart(a: &[f32], b: &[f32]) -> f32 {
@@ -98,18 +119,16 @@ fn levels_apart(a: &[f32], b: &[f32]) -> f32 {
     distances.map(|distance| if distance.is_nan() { f32::INFINITY } else { distance }).fold(0.0, f32::max)
 }
 
-fn run_once(backend: &mut dyn Backend, model: &Model, noisy: &[f32]) -> Result<Vec<f32>, Fault> {
+fn run_once(
+    backend: &mut dyn Backend,
+    model: &Model,
+    mut canvas: RgbBuffer<f32>,
+    stages: Option<&Stages>,
+) -> Result<Vec<f32>, Fault> {
     let limits = backend.limits();
-    let request = Request {
-        picture: CHECK_SIZE,
-        area: Rect::of_size(CHECK_SIZE[0], CHECK_SIZE[1]),
-        format: SampleFormat::F32,
-        side: None,
-        memory_bytes: limits.memory_bytes,
-    };
+    let request = Request { stages, ..Request::whole(CHECK_SIZE, SampleFormat::F32, limits.memory_bytes) };
     let plan = Tiler::new(model.shape()).plan(&request, &limits).map_err(|_| Fault::OutOfMemory)?;
-    let run = Run { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, in_bands: true };
-    let mut canvas = RgbBuffer::new(noisy, CHECK_SIZE);
+    let run = Run { plan: &plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, stages, in_bands: true };
     backend.run(&run, &mut canvas, &mut |_| Ok(()))?;
     Ok(canvas.clean)
 }

@@ -9,8 +9,9 @@ use super::ends::{Ends, Sink, Source};
 use super::speed;
 use super::survey::{self, Ladder};
 use super::threads::Threads;
-use super::tiling::{Request, Tiler, footprint};
+use super::tiling::{Request, Tiler};
 use super::{Device, DeviceOptions};
+use crate::backend::stages::Stages;
 use crate::backend::{Backend, Fault, Plan, Run, Timings, staging};
 use crate::model::Purpose;
 use crate::{Error, Model, SettingError};
@@ -152,6 +153,16 @@ impl Denoiser {
         self.candidate.description()
     }
 
+    /// For a second denoiser on the same GPU, if its memory has room for one.
+    pub(crate) fn options_for_twin(&self) -> Option<(Purpose, DeviceOptions)> {
+        let has_room =
+            self.options.max_memory.is_none() && self.networks[0].backend.limits().has_room_for_two;
+        Some((
+            self.served.filter(|_| has_room)?,
+            DeviceOptions { device: self.device(), ..self.options.clone() },
+        ))
+    }
+
     pub(crate) fn driver(&self) -> Option<&str> {
         self.candidate.driver.as_deref()
     }
@@ -175,13 +186,15 @@ impl Denoiser {
         let _span = tracing::info_span!("network", width = area.width, height = area.height).entered();
         self.take_up(source.purpose())?;
         loop {
+            let stages = self.stages_of(source, sink);
+            let (stages, guides) = (stages.as_ref(), if stages.is_some() { None } else { source.guides()? });
             let (format, limits) = (source.format(), self.networks[0].backend.limits());
             let (side, memory_bytes) = (self.options.tile, self.networks[0].memory_bytes);
-            let request = Request { picture: source.size(), area, format, side, memory_bytes };
+            let request = Request { picture: source.size(), area, format, stages, side, memory_bytes };
             let fault = match self.networks[0].tiler.plan(&request, &limits) {
                 Ok(plan) => {
-                    let working_bytes = footprint(&plan, format, &limits).1;
-                    match self.attempt(&plan, Ends { source, sink }, progress) {
+                    let working_bytes = request.sizes(&plan, &limits).total(&limits);
+                    match self.attempt(&plan, stages, Ends { source, guides, sink }, progress) {
                         Ok(timings) => return Ok(Report { timings, tiles: plan.tiles.len(), working_bytes }),
                         Err(Fault::Cancelled) => return Err(Error::Cancelled),
                         Err(Fault::OutOfMemory) if self.shrink_tiles(request, working_bytes) => continue,
@@ -202,6 +215,17 @@ impl Denoiser {
             };
             self.step_down(&self.networks[0].model.clone(), fault)?;
         }
+    }
+
+    /// What the device is to do of the job's own work. That does not depend on the tiles, so results do not.
+    fn stages_of<'a>(&self, source: &'a dyn Source, sink: &mut dyn Sink) -> Option<Stages<'a>> {
+        let Network { backend, memory_bytes, .. } = &self.networks[0];
+        let limits = Some(backend.limits()).filter(|limits| limits.runs_stages)?;
+        let room = (memory_bytes / 2).min(limits.buffer_bytes);
+        let stages = source
+            .stages()
+            .filter(|stages| stages.whole_frames_bytes().is_some_and(|bytes| bytes <= room))?;
+        Some(Stages { finished: sink.samples().map(|samples| samples.coding), ..stages })
     }
 
     /// Puts the purpose's network in use, and prepares it if this is its first job.
@@ -241,13 +265,20 @@ impl Denoiser {
         budget < failed_bytes
     }
 
-    fn attempt(&mut self, plan: &Plan, mut ends: Ends, progress: &mut OnProgress) -> Result<Timings, Fault> {
+    fn attempt(
+        &mut self,
+        plan: &Plan,
+        stages: Option<&Stages>,
+        mut ends: Ends,
+        progress: &mut OnProgress,
+    ) -> Result<Timings, Fault> {
         tracing::info!("{} tiles on {}", plan.tiles.len(), self.description());
         let Network { model, tiler, backend, .. } = &mut self.networks[0];
         let run = Run {
             plan,
             embed_bias: &model.embed_bias(ends.source.hint()),
             mix: ends.source.mix(),
+            stages,
             in_bands: self.in_bands,
         };
         let (total, mut done) = (plan.macs(tiler.layers()), 0);

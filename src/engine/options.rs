@@ -55,7 +55,7 @@ impl fmt::Display for Device {
     }
 }
 
-/// Which kernels may be used, on Vulkan and on the CPU.
+/// Which kernels may be used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kernels {
@@ -64,7 +64,7 @@ pub enum Kernels {
     Auto,
     /// `VK_KHR_cooperative_matrix` with nothing that is particular to a vendor.
     Khr,
-    /// No cooperative matrices, nor the query for them. On the CPU, everything in f32.
+    /// No cooperative matrices, nor the query for them. On CUDA, nothing particular to Hopper; on the CPU, everything in f32.
     Plain,
 }
 
@@ -74,7 +74,7 @@ pub enum Kernels {
 pub struct DeviceOptions {
     /// A device other than [`Device::Auto`] is never swapped for another.
     pub device: Device,
-    /// Matters on Vulkan only.
+    /// Metal has only one set.
     pub kernels: Kernels,
     /// The longest side of a tile in pixels, halo included; raised to the model's minimum.
     pub tile: Option<usize>,

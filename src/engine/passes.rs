@@ -77,7 +77,7 @@ pub fn tile(layers: &[Layer], columns: &Axis, rows: &Axis) -> Tile {
     for ((layer, x), y) in layers.iter().zip(&columns.extents).zip(&rows.extents) {
         let (input, expanded) = match layer.kind.entry {
             Entry::Expand { .. } => (skips.pop(), latest),
-            Entry::Embed | Entry::Tokens => (latest, None),
+            Entry::Embed { .. } | Entry::Tokens => (latest, None),
         };
         let channels = if layer.kind.exit == Exit::Head { PATCH_VALUES } else { layer.kind.width };
         let output = arena.allocate(rect(&x.output, &y.output), channels);
@@ -100,6 +100,7 @@ pub fn tile(layers: &[Layer], columns: &Axis, rows: &Axis) -> Tile {
     }
     Tile {
         source: rect(&columns.source, &rows.source),
+        pictures: layers[0].kind.entry.pictures(),
         target: rect(&columns.target, &rows.target),
         passes,
         arena_values: arena.peak(),

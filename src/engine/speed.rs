@@ -11,7 +11,7 @@ use super::survey::Ladder;
 use super::tiling::{Request, Tiler};
 use super::{Device, UNMIXED};
 use crate::Model;
-use crate::backend::{Backend, Fault, Rect, Run, SampleFormat};
+use crate::backend::{Backend, Fault, Run, SampleFormat};
 
 /// Multiply-adds a second. Here the codecs set the pace, so compiling further kernels would never pay.
 const FAST_ENOUGH: f64 = 10e12;
@@ -104,10 +104,10 @@ fn best_speed(
     let memory_bytes = max_memory.unwrap_or(limits.memory_bytes);
     let mut best: Option<f64> = None;
     for side in SIDES {
-        let (picture, area) = ([side; 2], Rect::of_size(side, side));
-        let request = Request { picture, area, format: SampleFormat::U8, side: None, memory_bytes };
+        let request @ Request { picture, .. } = Request::whole([side; 2], SampleFormat::U8, memory_bytes);
         let Ok(plan) = &tiler.plan(&request, &limits) else { break };
-        let run = Run { plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, in_bands: true };
+        let run =
+            Run { plan, embed_bias: &model.embed_bias(0.0), mix: UNMIXED, stages: None, in_bands: true };
         let noisy = test_picture(picture);
         let mut canvas = RgbBuffer::new(&noisy, picture);
         // The first run makes the buffers.

@@ -66,7 +66,7 @@ impl Api {
     pub fn find(self, kernels: Kernels) -> Result<Vec<Found>, Fault> {
         let found = match self {
             #[cfg(feature = "cuda")]
-            Self::Cuda => find_cuda()?,
+            Self::Cuda => find_cuda(kernels)?,
             #[cfg(any(target_os = "macos", all(test, target_os = "linux")))]
             Self::Metal => find_metal()?,
             #[cfg(not(any(target_os = "macos", all(test, target_os = "linux"))))]
@@ -217,19 +217,25 @@ fn find_vulkan(kernels: Kernels) -> Result<Vec<Found>, Fault> {
 }
 
 #[cfg(feature = "cuda")]
-fn find_cuda() -> Result<Vec<Found>, Fault> {
+fn find_cuda(kernels: Kernels) -> Result<Vec<Found>, Fault> {
     use crate::backend::cuda::{self, CudaBackend};
     let describe = |info: cuda::driver::DeviceInfo| {
         let (index, device) = (info.index, Device::Cuda(Some(info.index)));
+        let tuning = kernels != Kernels::Plain;
         let driver = format!("CUDA {}.{}", info.driver.0, info.driver.1);
         let candidate = Candidate {
             device,
             device_name: info.name.clone(),
             driver: Some(driver.clone()),
-            kernels: "tensor cores".into(),
+            kernels: if info.is_hopper() && !tuning {
+                "tensor cores, without Hopper's products"
+            } else {
+                "tensor cores"
+            }
+            .into(),
             started: None,
             identity: Some(format!("{} {driver} {:08x}", info.name, cuda::code_checksum())),
-            open: Box::new(move |model, _| Ok(Box::new(CudaBackend::new(index, model)?))),
+            open: Box::new(move |model, _| Ok(Box::new(CudaBackend::new(index, model, tuning)?))),
         };
         let mut found = Found::with(candidate, "GPU");
         found.memory_bytes = Some(info.memory_bytes as u64);

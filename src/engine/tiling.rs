@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::passes::{self, Axis};
-use crate::backend::{Limits, Plan, Rect, SampleFormat};
+use crate::backend::stages::Stages;
+use crate::backend::{Limits, Plan, Rect, SampleFormat, Sizes};
 use crate::model::{Layer, Shape, WINDOW};
 
 /// Keeps a pass's window count within every device's dispatch limit.
@@ -16,14 +17,28 @@ pub struct Tiler {
     halo: usize,
 }
 
-pub struct Request {
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
     pub picture: [usize; 2],
     /// The part of the picture that is wanted.
     pub area: Rect,
     pub format: SampleFormat,
+    pub stages: Option<&'a Stages<'a>>,
     /// The longest side of a tile, halo included.
     pub side: Option<usize>,
     pub memory_bytes: usize,
+}
+
+impl Request<'_> {
+    /// For all of a picture that travels as RGB.
+    pub fn whole(picture: [usize; 2], format: SampleFormat, memory_bytes: usize) -> Self {
+        let area = Rect::of_size(picture[0], picture[1]);
+        Self { picture, area, format, stages: None, side: None, memory_bytes }
+    }
+
+    pub fn sizes(&self, plan: &Plan, limits: &Limits) -> Sizes {
+        Sizes::of(plan, self.format, self.stages, limits)
+    }
 }
 
 /// Even the smallest tiles do not fit.
@@ -72,8 +87,8 @@ impl Tiler {
             let widest =
                 Plan { picture: request.picture, tiles: vec![passes::tile(&self.layers, column, row)] };
             let fits = |plan: &Plan| {
-                let (largest_buffer, total) = footprint(plan, request.format, limits);
-                largest_buffer <= limits.buffer_bytes && total <= request.memory_bytes
+                let sizes = request.sizes(plan, limits);
+                sizes.largest() <= limits.buffer_bytes && sizes.total(limits) <= request.memory_bytes
             };
             // A model with a wide halo needs large tiles, or it would compute little but halos.
             let mostly_halo = units.iter().all(|&units| units * self.unit <= 8 * self.halo.max(self.unit));
@@ -86,7 +101,7 @@ impl Tiler {
                     return Ok(plan);
                 }
                 if smallest {
-                    return Err(TooLarge { needed_bytes: footprint(&plan, request.format, limits).1 });
+                    return Err(TooLarge { needed_bytes: request.sizes(&plan, limits).total(limits) });
                 }
             }
             let longer = usize::from(units[1] >= units[0]);
@@ -96,9 +111,15 @@ impl Tiler {
 
     /// The work of a picture's tiles within the default budget, where that of its own pixels is 1.
     #[cfg(test)]
-    pub fn work_with_halos(&self, picture: [usize; 2], format: SampleFormat, limits: &Limits) -> f64 {
-        let area = Rect::of_size(picture[0], picture[1]);
-        let request = Request { picture, area, format, side: None, memory_bytes: limits.memory_bytes };
+    pub fn work_with_halos(
+        &self,
+        picture: [usize; 2],
+        format: SampleFormat,
+        stages: Option<&Stages>,
+        limits: &Limits,
+    ) -> f64 {
+        let request @ Request { area, .. } =
+            Request { stages, ..Request::whole(picture, format, limits.memory_bytes) };
         let own: f64 = self.layers.iter().map(Layer::macs_per_pixel).sum();
         self.plan(&request, limits).unwrap().macs(&self.layers) as f64 / own / area.area() as f64
     }
@@ -119,14 +140,6 @@ impl Tiler {
     }
 }
 
-/// The largest buffer that running `plan` takes, and the sum of them all, in bytes.
-pub fn footprint(plan: &Plan, format: SampleFormat, limits: &Limits) -> (usize, usize) {
-    let arena = plan.largest(|tile| tile.arena_values) * limits.value_bytes;
-    let source = plan.largest(|tile| format.bytes(tile.source));
-    let target = plan.largest(|tile| format.bytes(tile.target));
-    (arena.max(source), arena + limits.pixel_copies * (source + target))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -137,7 +150,10 @@ mod tests {
 
     const LIMITS: Limits = Limits {
         value_bytes: 2,
-        pixel_copies: 4,
+        slots: 2,
+        shares_memory: false,
+        runs_stages: true,
+        has_room_for_two: false,
         buffer_bytes: 128 << 20,
         memory_bytes: 0,
         tile_pixels: 9 << 20,
@@ -147,14 +163,8 @@ mod tests {
         Tiler::new(Model::built_in("photo").unwrap().shape())
     }
 
-    fn whole(picture: [usize; 2], side: Option<usize>, memory_bytes: usize) -> Request {
-        Request {
-            picture,
-            area: Rect::of_size(picture[0], picture[1]),
-            format: SampleFormat::U16,
-            side,
-            memory_bytes,
-        }
+    fn whole(picture: [usize; 2], side: Option<usize>, memory_bytes: usize) -> Request<'static> {
+        Request { side, ..Request::whole(picture, SampleFormat::U16, memory_bytes) }
     }
 
     fn overlap(a: &FeatureMap, b: &FeatureMap) -> bool {
@@ -170,8 +180,8 @@ mod tests {
     fn working_memory_does_not_grow_with_the_picture() {
         for picture in [[6000, 4000], [25_000, 20_000], [3, 5_000_000]] {
             let plan = photo().plan(&whole(picture, None, 200 << 20), &LIMITS).unwrap();
-            let (largest_buffer, total) = footprint(&plan, SampleFormat::U16, &LIMITS);
-            assert!(largest_buffer <= LIMITS.buffer_bytes && total <= 200 << 20);
+            let sizes = Sizes::of(&plan, SampleFormat::U16, None, &LIMITS);
+            assert!(sizes.largest() <= LIMITS.buffer_bytes && sizes.total(&LIMITS) <= 200 << 20);
         }
     }
 
@@ -196,7 +206,7 @@ mod tests {
             mebibytes in 16..80usize,
         ) {
             let plan = photo().plan(&whole([width, height], Some(side), mebibytes << 20), &LIMITS).unwrap();
-            prop_assert!(footprint(&plan, SampleFormat::U16, &LIMITS).1 <= mebibytes << 20);
+            prop_assert!(Sizes::of(&plan, SampleFormat::U16, None, &LIMITS).total(&LIMITS) <= mebibytes << 20);
             let mut visits = vec![0u8; width * height];
             for tile in &plan.tiles {
                 prop_assert!(tile.source.width.max(tile.source.height) <= side);

@@ -3,9 +3,11 @@
 pub mod deblur;
 pub mod denoise;
 mod direct;
+mod guides;
 #[cfg(feature = "raw")]
 pub mod raw;
 mod request;
+mod samples;
 mod summary;
 pub mod tile_rows;
 pub mod upscale;
@@ -16,10 +18,11 @@ pub use request::{Blend, Development, Request};
 pub use summary::Summary;
 
 use crate::Error;
+use crate::backend::Rect;
 use crate::engine::Runner;
 use crate::measure::Known;
 use crate::model::{Purpose, Task};
-use crate::picture::{Geometry, View, ViewMut};
+use crate::picture::{Crop, Geometry, View, ViewMut};
 
 /// With its own options. A RAW file first goes through [`raw`], which is all that denoising asks of it.
 #[derive(Clone, Copy, Debug)]
@@ -72,9 +75,16 @@ pub trait Restorer {
 /// One picture's pixels, and the room for their result.
 pub struct Work<'a> {
     pub input: View<'a>,
+    /// The frames nearest to it, if they are to help: at most [`GUIDES`](crate::model::GUIDES), nearest first,
+    /// each with the input's layout.
+    pub neighbours: &'a [View<'a>],
     pub known: Known<'a>,
     pub geometry: Geometry,
     /// The geometry's area, with the input's channels at the same or a greater depth. Unless the picture is
     /// enlarged, it begins as a copy wherever the network will not write: alpha, and hidden pixels.
     pub result: ViewMut<'a>,
+}
+
+fn rect_of(Crop { origin: [x, y], size: [width, height] }: Crop) -> Rect {
+    Rect { x, y, width, height }
 }

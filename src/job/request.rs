@@ -15,6 +15,7 @@ pub struct Request {
     pub crop: Option<Crop>,
     pub range: Range,
     pub transfer: Transfer,
+    pub neighbours: Option<bool>,
     pub development: Development,
 }
 
@@ -67,6 +68,7 @@ impl Request {
             upscale,
             look,
             deblur,
+            neighbours,
             exposure,
             white_balance,
         } = *settings;
@@ -102,11 +104,22 @@ impl Request {
         if sigma.is_some() && !matches!(job, Job::Denoise(_)) {
             return Err(SettingError::SigmaOutsideDenoising);
         }
-        Ok(Self { job, blend: Blend { strength, luma, chroma }, crop, range, transfer, development })
+        Ok(Self {
+            job,
+            blend: Blend { strength, luma, chroma },
+            crop,
+            range,
+            transfer,
+            neighbours,
+            development,
+        })
     }
 
     /// A model that is no tier settles the look.
     pub fn for_model(self, model: &Model) -> Result<Self, SettingError> {
+        if self.neighbours == Some(true) && !model.takes_neighbours() {
+            return Err(SettingError::NoGuides { model: model.name().into() });
+        }
         let (Job::Upscale(upscale), Some(own)) = (self.job, model.look()) else { return Ok(self) };
         if upscale.look.is_some_and(|asked| asked != own) {
             return Err(SettingError::OtherLook { model: model.name().into(), own });
@@ -122,6 +135,7 @@ impl Request {
             crop: None,
             range: Range::Auto,
             transfer: Transfer::Auto,
+            neighbours: None,
             development: Development::default(),
         }
     }
@@ -143,7 +157,9 @@ impl Request {
     }
 
     pub fn fill(&self, work: Work, run: &mut Runner) -> Result<Summary, Error> {
-        self.job.fill(work, self, run)
+        let neighbours = if self.blend.changes_pixels() { work.neighbours } else { &[] };
+        let summary = self.job.fill(Work { neighbours, ..work }, self, run)?;
+        Ok(Summary { neighbours: !neighbours.is_empty(), ..summary })
     }
 
     /// All that differs from the defaults, each with its value as the command line spells it.
@@ -156,6 +172,7 @@ impl Request {
             (self.development.stops != 0.0).then(|| ("exposure", self.development.stops.to_string())),
             self.development.balance.map(|balance| ("white-balance", balance.to_string())),
             self.crop.map(|crop| ("crop", crop.to_string())),
+            self.neighbours.map(|are_on| ("neighbours", if are_on { "on" } else { "off" }.into())),
             (self.range == Range::Full).then(|| ("range", "full".into())),
             match self.transfer {
                 Transfer::Auto => None,

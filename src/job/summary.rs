@@ -2,7 +2,7 @@
 
 use crate::Look;
 use crate::measure::Measure;
-use crate::model::Task;
+use crate::model::{Purpose, Task};
 
 /// So little noise may leave many samples equal, as a drawing has them.
 const FAINT_NOISE: f32 = 3.0 / 255.0;
@@ -37,6 +37,8 @@ pub struct Summary {
     pub look: Option<Look>,
     /// The longest blur, in pixels, that deblurring worked on; 0 for a picture that was sharp.
     pub blur: Option<usize>,
+    /// Whether neighbouring frames helped.
+    pub neighbours: bool,
     pub(crate) measure: Measure,
     /// That of the last network that it went through.
     pub(crate) task: Task,
@@ -61,10 +63,16 @@ impl Summary {
             frames: 1,
             look: None,
             blur: None,
+            neighbours: false,
             measure,
             task,
             stronger_sigma: None,
         }
+    }
+
+    /// That of the last network that it went through.
+    pub(crate) fn purpose(&self) -> Purpose {
+        if self.neighbours && self.task == Task::Denoise { Purpose::Neighbours } else { self.task.into() }
     }
 
     /// Of several frames, the size and the noise are the first one's, and the change is the mean.
@@ -72,6 +80,7 @@ impl Summary {
         /// Each frame may give its own.
         const MOST_WARNINGS: usize = 20;
         self.frames += 1;
+        self.neighbours |= next.neighbours;
         self.blur = self.blur.max(next.blur);
         self.stronger_sigma = self.stronger_sigma.filter(|_| next.stronger_sigma.is_some());
         self.removed += (next.removed - self.removed) / self.frames as f32;

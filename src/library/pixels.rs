@@ -217,8 +217,10 @@ impl Denoiser {
                 result.copy_from(input.part(geometry.area));
             }
             let known = Known { linear: request.transfer.is_linear(false), ..Known::default() };
-            request
-                .fill(Work { input, known, geometry, result: result.view_mut() }, &mut self.runner(progress))
+            request.fill(
+                Work { input, neighbours: &[], known, geometry, result: result.view_mut() },
+                &mut self.runner(progress),
+            )
         })
     }
 }

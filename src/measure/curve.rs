@@ -59,7 +59,7 @@ pub struct Curve {
     pub covered: [RangeInclusive<f32>; 3],
     /// The brightest display value that shows noise. Well above it the change fades out, since the way
     /// back would only magnify the network's own errors.
-    noisy_up_to: f32,
+    pub noisy_up_to: f32,
 }
 
 impl Curve {

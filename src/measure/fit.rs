@@ -1,9 +1,11 @@
 //! Fits the range that a picture uses into the network's, so that its noise is as large as noise in
 //! a photo. A level is 1/255 of the network's range; networks know noise of about 1 to 55 levels.
 
+use rayon::prelude::*;
+
 use super::curve::{Curve, Tone};
 use super::noise;
-use super::probes::{Probe, SIDE, quantile};
+use super::probes::{PROBES_A_TASK, Probe, SIDE, quantile};
 
 /// A picture that a fit would stretch less than this is ordinary, and is left as it is.
 const LEAST_GAIN: f32 = 3.0;
@@ -86,7 +88,13 @@ pub struct Fit {
 /// `None` for a picture that is best left as it is. Only `recorded` probes call for a stretch.
 pub fn fit(all: &[Probe], recorded: &[&Probe], linear: bool) -> Option<Fit> {
     let probes = if recorded.is_empty() { &all.iter().collect() } else { &recorded.to_vec() };
-    let spreads = |channel: usize| probes.iter().map(|probe| Spread::of(&probe.planes[channel])).collect();
+    let spreads = |channel: usize| {
+        probes
+            .par_iter()
+            .with_min_len(PROBES_A_TASK)
+            .map(|probe| Spread::of(&probe.planes[channel]))
+            .collect()
+    };
     let channels: Vec<Vec<Spread>> = (0..probes.first()?.planes.len()).map(spreads).collect();
     let pooled = channels.concat();
     let tone = if linear { exposure(&pooled) } else { Tone::Display };

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::Measure;
 use crate::picture::{Crop, Layout, View, ViewMut};
+use crate::vectors::vectorised;
 
 /// So large that the noise in a cell's mean is far below what the network leaves.
 const CELL: usize = 32;
@@ -60,7 +61,11 @@ fn keep_on(scale: &Scale, noisy: View, mut clean: ViewMut) {
     let sum_cells = |cell_row: usize| {
         let mut cells = vec![[[0.0; 2]; _]; layout.width.div_ceil(CELL)];
         for y in cell_row * CELL..layout.height.min((cell_row + 1) * CELL) {
-            add_row(&layout, scale, [&noisy.colours(y), &result.colours(y)], &mut cells);
+            let rows = [&noisy.colours(y)[..], &result.colours(y)];
+            vectorised(
+                #[inline(always)]
+                || add_row(&layout, scale, rows, &mut cells),
+            );
         }
         cells
     };
@@ -73,11 +78,15 @@ fn keep_on(scale: &Scale, noisy: View, mut clean: ViewMut) {
         let sums = cast_slice_mut::<_, f32>(&mut between).iter_mut().zip(cast_slice::<_, f32>(&cells[below]));
         sums.for_each(|(sum, below)| *sum += down * (below - *sum));
         let mut values = layout.load_colours(row);
-        give_back(&between, scale, layout.colours(), &mut values);
+        vectorised(
+            #[inline(always)]
+            || give_back(&between, scale, layout.colours(), &mut values),
+        );
         layout.store_colours(&values, row);
     });
 }
 
+#[inline(always)]
 fn add_row(layout: &Layout, scale: &Scale, [noisy, clean]: [&[f32]; 2], cells: &mut [Cell]) {
     let (colours, mut places, mut removed) = (layout.colours(), Places::EMPTY, [0.0; RUN]);
     for ((noisy, clean), cell) in noisy.chunks(CELL * colours).zip(clean.chunks(CELL * colours)).zip(cells) {
@@ -102,6 +111,7 @@ fn add_row(layout: &Layout, scale: &Scale, [noisy, clean]: [&[f32]; 2], cells: &
 }
 
 /// `cells` have been blended for the row that `values` are.
+#[inline(always)]
 fn give_back(cells: &[Cell], scale: &Scale, colours: usize, values: &mut [f32]) {
     let (mut places, mut sums) = (Places::EMPTY, [[0.0; 4]; RUN]);
     let (first, rest) = values.split_at_mut(values.len().min(CELL / 2 * colours));
@@ -133,6 +143,7 @@ fn share(pixel: usize) -> f32 {
     (pixel as f32 + 0.5) / CELL as f32
 }
 
+#[inline(always)]
 fn blend<const N: usize>(from: [f32; N], to: [f32; N], share: f32) -> [f32; N] {
     from_fn(|at| from[at] + share * (to[at] - from[at]))
 }
@@ -181,6 +192,7 @@ impl Scale {
         }
     }
 
+    #[inline(always)]
     fn locate(&self, samples: &[f32], places: &mut Places) {
         /// A float's bits rise nearly as its logarithm does: by this much for a factor of 4.
         const BAND: u32 = 1 << 24;

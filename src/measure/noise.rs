@@ -6,7 +6,9 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::probes::{Probe, quantile};
+use rayon::prelude::*;
+
+use super::probes::{PROBES_A_TASK, Probe, quantile};
 
 /// Probes rougher than this share of them are taken to hold detail.
 const FLATTEST: f32 = 0.25;
@@ -20,7 +22,7 @@ const AXES: [[f32; 3]; 3] =
     [[0.577_35, 0.577_35, 0.577_35], [FRAC_1_SQRT_2, 0.0, -FRAC_1_SQRT_2], [0.408_25, -0.816_5, 0.408_25]];
 
 /// The noise's deviation in one channel, after `curve`, which takes a sample and its channel.
-pub fn deviation(probes: &[&Probe], curve: impl Fn(f32, usize) -> f32) -> f32 {
+pub fn deviation(probes: &[&Probe], curve: impl Fn(f32, usize) -> f32 + Sync) -> f32 {
     let variances = |probe: &&Probe| match &probe.planes[..] {
         [red, green, blue] => {
             let pixels = red.iter().zip(green).zip(blue);
@@ -36,7 +38,7 @@ pub fn deviation(probes: &[&Probe], curve: impl Fn(f32, usize) -> f32) -> f32 {
         }
         grey => [unexplained(grey[0].iter().map(|sample| curve(*sample, 0)), probe.width); 3],
     };
-    let variances: Vec<_> = probes.iter().map(variances).collect();
+    let variances: Vec<_> = probes.par_iter().with_min_len(PROBES_A_TASK).map(variances).collect();
     let flattest = |axis: usize, share| quantile(variances.iter().map(|variances| variances[axis]), share);
     let colour = flattest(1, FLATTEST) + flattest(2, FLATTEST);
     let is_coloured = probes.iter().any(|probe| probe.planes.iter().any(|plane| *plane != probe.planes[0]));

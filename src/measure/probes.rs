@@ -1,9 +1,13 @@
 //! Small squares on an even grid, which stand for the whole picture when it is measured.
 
+use rayon::prelude::*;
+
 use crate::picture::{Crop, View};
 
 /// Wide enough to hold the blotches of real noise, and small enough to fit between edges.
 pub const SIDE: usize = 16;
+/// Sparse probes are too few to be shared out, so they never wait for a busy thread.
+pub const PROBES_A_TASK: usize = 129;
 /// A probe with this much more of its neighbours equal than is usual in the picture is partly drawn.
 const DRAWN_EXCESS: f32 = 0.15;
 
@@ -78,8 +82,11 @@ fn grid(picture: View, most: usize) -> Vec<Probe> {
     let starts = |count: usize, length: usize, side: usize| {
         (0..count).map(move |at| (2 * at + 1) * length / (2 * count) - side / 2)
     };
-    starts(rows, height, size[1])
-        .flat_map(|y| starts(columns, width, size[0]).map(move |x| Crop { origin: [x, y], size }))
+    let areas = starts(rows, height, size[1])
+        .flat_map(|y| starts(columns, width, size[0]).map(move |x| Crop { origin: [x, y], size }));
+    Vec::from_iter(areas)
+        .into_par_iter()
+        .with_min_len(PROBES_A_TASK)
         .map(|area| Probe::read(picture.part(area)))
         .filter(|probe| probe.planes.iter().flatten().fold(true, |finite, value| finite & value.is_finite()))
         .collect()

@@ -15,11 +15,18 @@ pub static BUILT_IN: &[(&str, &[u8])] = &[
     ("raw", include_bytes!("../../models/raw.safetensors")),
     #[cfg(feature = "raw")]
     ("raw-fast", include_bytes!("../../models/raw-fast.safetensors")),
+    #[cfg(feature = "raw")]
+    ("raw-best", include_bytes!("../../models/raw-best.safetensors")),
+    #[cfg(feature = "raw")]
+    ("raw-x-trans-fast", include_bytes!("../../models/raw-x-trans-fast.safetensors")),
     ("upscale", include_bytes!("../../models/upscale.safetensors")),
     ("upscale-fast", include_bytes!("../../models/upscale-fast.safetensors")),
     ("upscale-sharp", include_bytes!("../../models/upscale-sharp.safetensors")),
     ("upscale-sharp-fast", include_bytes!("../../models/upscale-sharp-fast.safetensors")),
     ("deblur", include_bytes!("../../models/deblur.safetensors")),
+    ("deblur-fast", include_bytes!("../../models/deblur-fast.safetensors")),
+    ("video", include_bytes!("../../models/video.safetensors")),
+    ("video-fast", include_bytes!("../../models/video-fast.safetensors")),
 ];
 
 impl Model {
@@ -40,22 +47,32 @@ impl Model {
         if (purpose, self.task()) == (Purpose::DenoiseInDeblur, Task::Deblur) {
             return Self::built_in("photo");
         }
+        if purpose == Purpose::Neighbours && !self.shape().is_guided && self.takes_neighbours() {
+            let is_fast = self.0.is_built_in && self.name().ends_with("fast");
+            return Self::built_in(if is_fast { "video-fast" } else { "video" });
+        }
         self.check_task(purpose.task())?;
-        let suits = |model: &Self| {
-            purpose != Purpose::XTrans || model.notes().get("sensors").is_none_or(|it| it != "bayer")
-        };
+        let suits = purpose != Purpose::XTrans || self.notes().get("sensors").is_none_or(|it| it != "bayer");
         if self.task() != purpose.task() {
             let own = Self::built_in(&format!("{}-{}", purpose.family(), self.name()));
-            own.ok().filter(suits).map_or_else(|| Self::built_in(purpose.family()), Ok)
+            own.or_else(|_| Self::built_in(purpose.family()))?.for_purpose(purpose)
         } else if self.0.is_built_in && self.look() == Some(Look::Sharp) && purpose != Purpose::SharpUpscale {
             // Alpha is always enlarged faithfully.
             Self::built_in(&self.name().replace("-sharp", ""))
-        } else if suits(self) {
+        } else if suits {
             Ok(self.clone())
+        } else if self.0.is_built_in {
+            // So small a network does not do both patterns well.
+            Self::built_in("raw-x-trans-fast")
         } else {
             let cause = "it is for Bayer sensors only, and this one is X-Trans: use the model raw".into();
             Err(Error::Model { name: self.name().to_owned(), cause })
         }
+    }
+
+    /// A denoising model of the user's own is never swapped for another, so it must have guides itself.
+    pub(crate) fn takes_neighbours(&self) -> bool {
+        self.is_tier() || self.shape().is_guided || self.task() != Task::Denoise
     }
 
     /// An upscaling model has one look. A tier has both.
@@ -66,29 +83,33 @@ impl Model {
     }
 
     pub(crate) fn own_purpose(&self) -> Purpose {
-        if self.look() == Some(Look::Sharp) { Purpose::SharpUpscale } else { self.task().into() }
+        match self.look() {
+            Some(Look::Sharp) => Purpose::SharpUpscale,
+            _ if self.shape().is_guided => Purpose::Neighbours,
+            _ => self.task().into(),
+        }
     }
 
-    /// The weights that a job of this task may use. A RAW file takes a model of its own first.
+    /// The weights that a job of this task may use. A RAW file or a video takes a model of its own first.
     pub(crate) fn files_for(&self, task: Task) -> impl Iterator<Item = &[u8]> {
         let is_used = move |name: &str| {
-            let is_of_task = [task, Task::Raw].iter().any(|task| name.starts_with(task.name()));
-            is_of_task && (self.name() == "fast" || !name.ends_with("-fast"))
+            let is_of_task = [task.into(), Task::Raw.into(), Purpose::Neighbours]
+                .iter()
+                .any(|purpose| name.starts_with(purpose.family()));
+            is_of_task && ["fast", "best"].iter().all(|tier| self.name() == *tier || !name.ends_with(tier))
         };
         let others = BUILT_IN.iter().filter(move |(name, _)| self.is_tier() && is_used(name));
         others.map(|(_, file)| *file).chain([self.file_bytes()])
     }
 
-    /// A warning, if this is a tier that takes the default model for `task`, for lack of its own.
-    pub(crate) fn borrowing_for(&self, task: Task) -> Option<String> {
-        let (tier, own) = (self.name(), format!("{}-{}", task.name(), self.name()));
+    /// A warning, if this is a tier that takes the default model for `purpose`, for lack of its own.
+    pub(crate) fn borrowing_for(&self, purpose: Purpose) -> Option<String> {
+        let (tier, family) = (self.name(), purpose.family());
         let borrows = self.is_tier()
-            && task != Task::Denoise
+            && purpose != Task::Denoise.into()
             && tier != "photo"
-            && BUILT_IN.iter().all(|(name, _)| *name != own);
-        borrows.then(|| {
-            format!("`model` {tier} has no {} model of its own, and takes the default one", task.name())
-        })
+            && BUILT_IN.iter().all(|(name, _)| *name != format!("{family}-{tier}"));
+        borrows.then(|| format!("`model` {tier} has no {family} model of its own, and takes the default one"))
     }
 
     /// A path could tell others about the user's disk, so a file is named by its checksum.
@@ -101,7 +122,7 @@ impl Model {
     }
 
     fn is_tier(&self) -> bool {
-        self.0.is_built_in && self.task() == Task::Denoise
+        self.0.is_built_in && self.task() == Task::Denoise && !self.shape().is_guided
     }
 
     /// Whether [`for_purpose`](Self::for_purpose) has a model to give.
@@ -128,7 +149,7 @@ mod tests {
         for task in [Task::Raw, Task::Upscale, Task::Deblur] {
             let chosen = |tier| Model::built_in(tier).unwrap().for_purpose(task.into()).unwrap();
             assert!(["photo", "fast", "best"].iter().all(|tier| chosen(tier).task() == task));
-            assert_eq!(chosen("best").name(), task.name());
+            assert_eq!(chosen("best").name(), if task == Task::Raw { "raw-best" } else { task.name() });
             assert!(chosen("photo").for_purpose(Task::Denoise.into()).is_err());
             let namesake = Model::from_bytes("photo", BUILT_IN[0].1).unwrap();
             assert!(namesake.for_purpose(task.into()).is_err());
@@ -137,7 +158,8 @@ mod tests {
 
     #[test]
     fn each_purpose_has_a_fast_model_of_its_own() {
-        for purpose in [Task::Raw.into(), Task::Upscale.into(), Purpose::SharpUpscale] {
+        let others = [Purpose::SharpUpscale, Purpose::Neighbours];
+        for purpose in [Task::Raw, Task::Upscale, Task::Deblur].map(Purpose::from).into_iter().chain(others) {
             let [usual, fast] =
                 ["photo", "fast"].map(|tier| Model::built_in(tier).unwrap().for_purpose(purpose).unwrap());
             assert_eq!(
@@ -151,7 +173,11 @@ mod tests {
     #[test]
     fn a_model_for_bayer_sensors_gets_no_x_trans_mosaic() {
         let for_x_trans = |name| Model::built_in(name).unwrap().for_purpose(Purpose::XTrans);
-        assert_eq!(for_x_trans("fast").unwrap().name(), "raw");
-        assert!(for_x_trans("raw-fast").unwrap_err().to_string().contains("Bayer sensors only"));
+        let chosen =
+            ["photo", "best", "fast", "raw-fast"].map(|name| for_x_trans(name).unwrap().name().to_owned());
+        assert_eq!(chosen, ["raw", "raw-best", "raw-x-trans-fast", "raw-x-trans-fast"]);
+        let own =
+            Model::from_bytes("mine", Model::built_in("raw-fast").unwrap().file_bytes().to_vec()).unwrap();
+        assert!(own.for_purpose(Purpose::XTrans).unwrap_err().to_string().contains("Bayer sensors only"));
     }
 }

@@ -2,7 +2,7 @@
 
 use safetensors::Dtype;
 
-use super::shape::{MAX_LEVELS, MAX_STAGE_BLOCKS, MAX_WIDTH};
+use super::shape::{GUIDES, MAX_LEVELS, MAX_STAGE_BLOCKS, MAX_WIDTH};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileFault {
@@ -18,8 +18,12 @@ pub enum FileFault {
     Lacks(&'static str),
     #[error("format version {0} is not supported; this d4r reads versions 1 to 3")]
     Version(String),
-    #[error("its `task` is {0:?}; version 2 is for `raw` and `upscale`, and version 3 for `deblur`")]
+    #[error(
+        "its `task` is {0:?}; version 2 is for `raw` and `upscale`, and version 3 for `deblur` and for `denoise` with guides"
+    )]
     Task(String),
+    #[error("its `guides` is {0:?}, and only {GUIDES} is supported")]
+    Guides(String),
     #[error("its `shape` is not valid: {0}")]
     ShapeSyntax(#[from] serde_json::Error),
     #[error("unsupported shape: {0}")]

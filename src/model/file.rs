@@ -7,7 +7,7 @@ use half::f16;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use super::fault::{FileFault, TensorFault};
-use super::{Shape, Task};
+use super::{GUIDES, Shape, Task};
 
 /// A safetensors file starts with the length of its header.
 const LENGTH_BYTES: usize = 8;
@@ -16,7 +16,7 @@ const LENGTH_BYTES: usize = 8;
 pub struct Contents {
     pub task: Task,
     pub shape: Shape,
-    /// The optional metadata: everything but the format, its version, the task and the shape.
+    /// The optional metadata: everything but the format, its version, the task, the guides and the shape.
     pub notes: BTreeMap<String, String>,
     pub tensors: HashMap<String, Range<usize>>,
 }
@@ -63,18 +63,28 @@ fn take_kind(notes: &mut BTreeMap<String, String>) -> Result<(Task, Shape), File
         return Err(FileFault::Foreign);
     }
     let mut take = |key| notes.remove(key).ok_or(FileFault::Lacks(key));
-    let task = match take("format_version")?.as_str() {
-        "1" => Task::Denoise,
-        version @ ("2" | "3") => {
+    let version = take("format_version")?;
+    let (task, is_guided) = match version.as_str() {
+        "1" => (Task::Denoise, false),
+        "2" | "3" => {
             let name = take("task")?;
-            [Task::Raw, Task::Upscale, Task::Deblur]
-                .into_iter()
-                .find(|task| task.name() == name && task.format_version() == version)
-                .ok_or(FileFault::Task(name))?
+            // Only guides take denoising beyond version 1.
+            let kinds =
+                [(Task::Denoise, true), (Task::Raw, false), (Task::Upscale, false), (Task::Deblur, false)];
+            let is_named = |&(task, is_guided): &(Task, bool)| {
+                task.name() == name && task.format_version(is_guided) == version
+            };
+            kinds.into_iter().find(is_named).ok_or(FileFault::Task(name))?
         }
-        other => return Err(FileFault::Version(other.into())),
+        _ => return Err(FileFault::Version(version)),
     };
-    let shape: Shape = serde_json::from_str(&take("shape")?)?;
+    if is_guided
+        && let guides = take("guides")?
+        && guides != GUIDES.to_string()
+    {
+        return Err(FileFault::Guides(guides));
+    }
+    let shape = Shape { is_guided, ..serde_json::from_str(&take("shape")?)? };
     shape.check()?;
     Ok((task, shape))
 }

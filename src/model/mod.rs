@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 pub use choice::{BUILT_IN, built_in_names};
 pub use shape::{
-    Attention, Entry, Exit, HEAD_DIM, Layer, LayerKind, MAX_WIDTH, PATCH_VALUES, Shape, WINDOW, WINDOW_TOKENS,
+    Attention, Entry, Exit, GUIDES, HEAD_DIM, Layer, LayerKind, MAX_WIDTH, PATCH_VALUES, Shape, WINDOW,
+    WINDOW_TOKENS,
 };
 pub use task::{Purpose, Task};
 pub use weights::{LayerWeights, Linear};

@@ -10,6 +10,8 @@ pub const WINDOW_TOKENS: usize = WINDOW * WINDOW;
 pub const HEAD_DIM: usize = 32;
 /// Values that a token reads from the picture and writes back: 4x4 RGB pixels.
 pub const PATCH_VALUES: usize = 48;
+/// Further pictures that the embed of a model for video reads: the nearest frames, warped onto the estimate.
+pub const GUIDES: usize = 4;
 pub const MAX_WIDTH: usize = 160;
 pub const MAX_LEVELS: usize = 6;
 pub const MAX_STAGE_BLOCKS: usize = 16;
@@ -29,13 +31,19 @@ pub struct Shape {
     pub embed: usize,
     pub head: usize,
     pub qk_norm: bool,
+    /// Whether the embed reads [`GUIDES`]. A file says so under a key of its own.
+    #[serde(skip)]
+    pub is_guided: bool,
 }
 
 /// Where a layer's tokens come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Entry {
     Tokens,
-    Embed,
+    /// Of the estimate, and of any guides.
+    Embed {
+        pictures: usize,
+    },
     /// A patch expand of the coarser level, plus the encoder's skip.
     Expand {
         parent_width: usize,
@@ -84,6 +92,13 @@ pub struct Layer {
     pub kind: LayerKind,
 }
 
+impl Entry {
+    /// How many it embeds.
+    pub fn pictures(self) -> usize {
+        if let Self::Embed { pictures } = self { pictures } else { 0 }
+    }
+}
+
 impl LayerKind {
     pub fn heads(&self) -> usize {
         (self.width / HEAD_DIM).max(2)
@@ -108,7 +123,7 @@ impl LayerKind {
         let window_products = if self.attention == Attention::Positional { 1 } else { 2 };
         let entry = match self.entry {
             Entry::Tokens => 0,
-            Entry::Embed => PATCH_VALUES,
+            Entry::Embed { pictures } => pictures * PATCH_VALUES,
             Entry::Expand { parent_width } => parent_width,
         };
         let exit = match self.exit {
@@ -124,6 +139,11 @@ impl LayerKind {
 impl Shape {
     pub fn levels(&self) -> usize {
         self.widths.len()
+    }
+
+    /// How many the embed reads.
+    pub fn pictures(&self) -> usize {
+        if self.is_guided { 1 + GUIDES } else { 1 }
     }
 
     /// Says why the engine cannot run this shape, if it cannot.
@@ -171,7 +191,7 @@ impl Shape {
             layers.extend(stage);
         }
         let last = layers.len() - 1;
-        layers[0].kind.entry = Entry::Embed;
+        layers[0].kind.entry = Entry::Embed { pictures: self.pictures() };
         layers[last].kind.exit = Exit::Head;
         layers
     }
@@ -215,6 +235,7 @@ impl Shape {
             ("hint.weight".to_owned(), vec![finest, 2]),
             ("head.weight".to_owned(), vec![finest, 3, 4, 4]),
         ];
+        tensors.extend(self.is_guided.then(|| ("guide.weight".to_owned(), vec![finest, 3 * GUIDES, 4, 4])));
         let linear = |name: String, outputs: usize, inputs: usize| {
             [(format!("{name}.weight"), vec![outputs, inputs]), (format!("{name}.bias"), vec![outputs])]
         };

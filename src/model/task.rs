@@ -32,9 +32,10 @@ impl Task {
         format!("{}ing", self.participle().trim_end_matches("ed"))
     }
 
-    /// The first that has this task, so that as many releases as can run the model open it.
-    pub fn format_version(self) -> &'static str {
+    /// The first that has such models, so that as many releases as can run one open it.
+    pub fn format_version(self, is_guided: bool) -> &'static str {
         match self {
+            _ if is_guided => "3",
             Self::Denoise => "1",
             Self::Raw | Self::Upscale => "2",
             Self::Deblur => "3",
@@ -51,6 +52,8 @@ pub enum Purpose {
     SharpUpscale,
     /// For a picture that is sharp, or whose blur was undone at a smaller size.
     DenoiseInDeblur,
+    /// Denoising with guides, which for a video also comes before any other job.
+    Neighbours,
 }
 
 impl Purpose {
@@ -59,13 +62,17 @@ impl Purpose {
             Self::Usual(task) => task,
             Self::XTrans => Task::Raw,
             Self::SharpUpscale => Task::Upscale,
-            Self::DenoiseInDeblur => Task::Denoise,
+            Self::DenoiseInDeblur | Self::Neighbours => Task::Denoise,
         }
     }
 
     /// The name of its default model.
     pub fn family(self) -> &'static str {
-        if self == Self::SharpUpscale { "upscale-sharp" } else { self.task().name() }
+        match self {
+            Self::SharpUpscale => "upscale-sharp",
+            Self::Neighbours => "video",
+            _ => self.task().name(),
+        }
     }
 }
 

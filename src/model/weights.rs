@@ -1,7 +1,7 @@
 //! A layer's weights as f32 matrices, with everything that the host can work out beforehand.
 
 use super::Model;
-use super::shape::{Attention, Entry, Exit, HEAD_DIM, Layer, PATCH_VALUES, WINDOW, WINDOW_TOKENS};
+use super::shape::{Attention, Entry, Exit, GUIDES, HEAD_DIM, Layer, PATCH_VALUES, WINDOW, WINDOW_TOKENS};
 
 /// `output[o] = bias[o] + sum over i of weights[o * inputs + i] * input[i]`.
 #[derive(Clone, Debug)]
@@ -23,8 +23,9 @@ impl Linear {
 /// merge or an expand [y, x, channel], and the tokens of a window row by row.
 #[derive(Clone, Debug)]
 pub struct LayerWeights {
-    /// The embed (whose bias is the blind one: see [`Model::embed_bias`]) or the expand.
-    pub entry: Option<Linear>,
+    /// The expand, or the embed's matrix for each picture. The first has the bias, which for the embed is the
+    /// blind one: see [`Model::embed_bias`].
+    pub entry: Vec<Linear>,
     /// Outputs are [Q/K/V, head, dimension]; a positional layer has V alone.
     pub qkv: Linear,
     /// What Q is multiplied by, after its norm if there is one: the gain times 1/sqrt(32).
@@ -44,9 +45,9 @@ impl Model {
         let gain = self.optional_tensor(&format!("{name}.q_gain")).unwrap_or_else(|| vec![1.0; HEAD_DIM]);
         LayerWeights {
             entry: match kind.entry {
-                Entry::Tokens => None,
-                Entry::Embed => Some(self.embed(kind.width)),
-                Entry::Expand { parent_width } => Some(self.linear(&format!("expand.{level}"), parent_width)),
+                Entry::Tokens => Vec::new(),
+                Entry::Embed { .. } => self.embed(kind.width),
+                Entry::Expand { parent_width } => vec![self.linear(&format!("expand.{level}"), parent_width)],
             },
             qkv: self.linear(&format!("{name}.qkv"), kind.width),
             q_scale: gain.iter().map(|gain| gain / (HEAD_DIM as f32).sqrt()).collect(),
@@ -81,12 +82,27 @@ impl Model {
         Linear { outputs, inputs, weights, bias }
     }
 
-    fn embed(&self, width: usize) -> Linear {
-        let planar = self.tensor("embed.weight");
-        let weights = (0..width * PATCH_VALUES)
-            .map(|at| planar[planar_index(at / PATCH_VALUES, at % PATCH_VALUES)])
-            .collect();
-        Linear { outputs: width, inputs: PATCH_VALUES, weights, bias: self.embed_bias(0.0) }
+    /// A guide enters as its difference from the estimate. With its matrix taken off the estimate's, the
+    /// kernels read all pictures alike.
+    fn embed(&self, width: usize) -> Vec<Linear> {
+        let matrix = |planar: &[f32], picture: usize, pictures: usize, bias: Vec<f32>| {
+            let weight = |at| planar[planar_index(at / PATCH_VALUES * pictures + picture, at % PATCH_VALUES)];
+            Linear {
+                outputs: width,
+                inputs: PATCH_VALUES,
+                weights: (0..width * PATCH_VALUES).map(weight).collect(),
+                bias,
+            }
+        };
+        let mut own = matrix(&self.tensor("embed.weight"), 0, 1, self.embed_bias(0.0));
+        let of_guides = |planar: Vec<f32>| {
+            (0..GUIDES).map(|guide| matrix(&planar, guide, GUIDES, vec![0.0; width])).collect()
+        };
+        let guides: Vec<Linear> = self.optional_tensor("guide.weight").map(of_guides).unwrap_or_default();
+        for guide in &guides {
+            own.weights.iter_mut().zip(&guide.weights).for_each(|(own, guide)| *own -= guide);
+        }
+        [vec![own], guides].concat()
     }
 
     fn head(&self, width: usize) -> Linear {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use half::f16;
 use serde_json::json;
 
-use super::{Shape, Task};
+use super::{GUIDES, Shape, Task};
 
 /// `tensors` are in the order of [`Shape::tensors`]. The header is written here because the safetensors
 /// crate orders metadata at random, and one seed should give one file.
@@ -17,8 +17,11 @@ pub fn model_file(
 ) -> Vec<u8> {
     let mut metadata = json!(notes);
     metadata["format"] = json!("d4r");
-    metadata["format_version"] = json!(task.format_version());
-    if task != Task::Denoise {
+    metadata["format_version"] = json!(task.format_version(shape.is_guided));
+    if shape.is_guided {
+        metadata["guides"] = json!(GUIDES.to_string());
+    }
+    if task != Task::Denoise || shape.is_guided {
         metadata["task"] = json!(task.name());
     }
     metadata["shape"] = json!(json!(shape).to_string());
@@ -40,13 +43,13 @@ mod tests {
 
     #[test]
     fn a_file_of_each_task_reads_back() {
-        let fast = Model::built_in("fast").unwrap();
-        for task in [Task::Denoise, Task::Raw, Task::Upscale, Task::Deblur] {
-            let copy =
-                Model::from_bytes("copy", model_file(task, fast.shape(), &fast.tensors(), fast.notes()))
-                    .unwrap();
-            assert_eq!((copy.task(), copy.notes()), (task, fast.notes()));
-            assert!(copy.tensors() == fast.tensors());
+        let plain = [Task::Denoise, Task::Raw, Task::Upscale, Task::Deblur].map(|task| (task, "fast"));
+        for (task, name) in plain.into_iter().chain([(Task::Denoise, "video-fast")]) {
+            let own = Model::built_in(name).unwrap();
+            let copy = Model::from_bytes("copy", model_file(task, own.shape(), &own.tensors(), own.notes()))
+                .unwrap();
+            assert_eq!((copy.task(), copy.shape(), copy.notes()), (task, own.shape(), own.notes()));
+            assert!(copy.tensors() == own.tensors());
         }
     }
 }

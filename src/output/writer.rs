@@ -1,6 +1,7 @@
 //! A result on its way to a file or a pipe, sealed as it passes.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
 use std::time::SystemTime;
 
 use twox_hash::XxHash3_64;
@@ -20,31 +21,43 @@ pub struct Output<'a> {
     pub makes_folder: bool,
     /// The file's time, in place of now.
     pub modified: Option<SystemTime>,
+    /// The input, if that is a file.
+    pub source: Option<&'a Path>,
+    /// Whoever writes a frame of a stack or a video counts it here.
+    pub frames: Option<&'a AtomicUsize>,
     way: Way<'a>,
     sealer: Sealer,
 }
 
 enum Way<'a> {
-    File { path: &'a Path, source: Option<&'a Path>, opened: Option<NewFile> },
+    File { path: &'a Path, opened: Option<NewFile> },
     Pipe(Box<Pipe<'a>>),
 }
 
 impl<'a> Output<'a> {
     /// A new file is as private as its `source`.
     pub fn file(path: &'a Path, source: Option<&'a Path>) -> Self {
-        Self::new(Way::File { path, source, opened: None }, source)
+        Self::new(Way::File { path, opened: None }, source)
     }
 
     pub fn pipe(
         write: impl FnMut(&[Vec<u8>]) -> Result<(), Error> + Send + 'a,
-        source: Option<&Path>,
+        source: Option<&'a Path>,
     ) -> Self {
         Self::new(Way::Pipe(Box::new(write)), source)
     }
 
-    fn new(way: Way<'a>, source: Option<&Path>) -> Self {
+    fn new(way: Way<'a>, source: Option<&'a Path>) -> Self {
         let origin = Origin { name: Origin::name_of(source), ..Origin::default() };
-        Self { origin, makes_folder: false, modified: None, way, sealer: Sealer::default() }
+        Self {
+            origin,
+            makes_folder: false,
+            modified: None,
+            source,
+            frames: None,
+            way,
+            sealer: Sealer::default(),
+        }
     }
 
     pub fn path(&self) -> Option<&'a Path> {
@@ -53,13 +66,13 @@ impl<'a> Output<'a> {
 
     /// For those who want to know before the work that its result has nowhere to go.
     pub fn open(&mut self) -> Result<(), Error> {
-        let Way::File { path, source, opened: opened @ None } = &mut self.way else { return Ok(()) };
+        let Way::File { path, opened: opened @ None } = &mut self.way else { return Ok(()) };
         if let Some(folder) = path.parent().filter(|_| self.makes_folder) {
             std::fs::create_dir_all(folder).map_err(|error| {
                 Error::of_file(path, PictureError::Unwritable(format!("cannot make its folder: {error}")))
             })?;
         }
-        *opened = Some(NewFile::create(path, *source)?);
+        *opened = Some(NewFile::create(path, self.source)?);
         Ok(())
     }
 

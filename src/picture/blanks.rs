@@ -35,7 +35,7 @@ impl Picture {
     }
 
     /// `None` if no pixel is blank.
-    fn blanks(&self) -> Option<Blanks> {
+    pub(super) fn blanks(&self) -> Option<Blanks> {
         let is_measurement = matches!(self.origin.format, Format::Tiff | Format::Fits);
         let (blanks, view) = (Blanks(self.origin.blank), self.view());
         let has_some = |y| view.layout.values(view.row(y)).into_iter().any(|value| blanks.include(value));

@@ -3,6 +3,8 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_read_unaligned};
 use half::f16;
 
+use crate::vectors::vectorised;
+
 /// Integers span 0..1, or -1..1 if they are signed; floats have white at 1 and may go beyond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Depth {
@@ -151,5 +153,8 @@ pub(super) fn rounded(value: f32, white: f32) -> u32 {
 }
 
 fn convert<A: Pod, B: Pod>(from: &[A], to: &mut [B], each: impl Fn(A) -> B) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to = each(*from));
+    vectorised(
+        #[inline(always)]
+        || to.iter_mut().zip(from).for_each(|(to, from)| *to = each(*from)),
+    );
 }

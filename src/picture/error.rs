@@ -71,7 +71,7 @@ pub enum PictureError {
     Video(String),
     #[error("a video's result is a file named .mp4, .mov, .mkv or .webm")]
     VideoToPicture,
-    #[error("only a video file becomes a video")]
+    #[error("only a video file becomes a video; if it is one, give it a video's extension, such as .mkv")]
     PictureToVideo,
     #[error(transparent)]
     Kept(Kept),

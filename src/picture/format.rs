@@ -233,9 +233,9 @@ pub fn has_raw_extension(path: &Path) -> bool {
 
 /// Its content may still be a picture's.
 pub fn has_video_extension(path: &Path) -> bool {
-    const EXTENSIONS: [&str; 17] = [
-        "3gp", "avi", "dv", "flv", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv",
-        "ts", "webm", "wmv",
+    const EXTENSIONS: [&str; 24] = [
+        "3g2", "3gp", "avi", "dv", "f4v", "flv", "m2t", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg",
+        "mts", "mxf", "ogm", "ogv", "qt", "tod", "ts", "vob", "webm", "wmv",
     ];
     // TypeScript has this one too, and a transport stream begins with a G.
     let is_stream = || File::open(path).and_then(first_bytes).is_ok_and(|start| start.starts_with(b"G"));

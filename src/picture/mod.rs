@@ -18,6 +18,7 @@ mod read;
 pub mod resample;
 mod scale;
 mod sensor_data;
+mod sidecars;
 mod stand_ins;
 mod store;
 mod transfer;
@@ -31,6 +32,8 @@ use rayon::prelude::*;
 #[cfg(feature = "png")]
 pub use codec::deflate::compress;
 pub use codec::mark::MARK_PREFIX;
+#[cfg(feature = "y4m")]
+pub use codec::y4m::Frame as VideoFrame;
 pub use depth::Depth;
 pub use error::PictureError;
 pub use file::{converted_format, read_file};
@@ -38,7 +41,7 @@ pub use format::{
     Format, RAW_EXTENSIONS, WRITTEN_FORMATS, has_raw_extension, has_sidecar_extension,
     has_unsupported_extension, has_video_extension, is_picture_file,
 };
-pub use frames::{Frame, Frames, Input, read_pipe};
+pub use frames::{Frame, Frames, Input, Sequence, read_pipe};
 pub use geometry::{Crop, Orientation, nearest};
 pub use metadata::Geometry;
 pub use parts::Parts;
@@ -46,6 +49,7 @@ pub use raster::{Raster, View, ViewMut};
 pub use read::{DEFAULT_MAX_PIXELS, check_size};
 pub use scale::Scale;
 pub use sensor_data::{Images, is_raw};
+pub use sidecars::Sidecars;
 pub use store::Store;
 pub use transfer::{to_display, to_linear};
 pub use warning::Warning;
@@ -253,6 +257,10 @@ impl Picture {
             let mean = [colour.iter().sum::<f32>() / 3.0];
             depth.store(if grey { &mean } else { colour }, pixel);
         }
+    }
+
+    pub fn copy(&self) -> Result<Self, PictureError> {
+        Ok(self.with_samples(self.layout, Buffer::copy_of(&self.samples)?))
     }
 
     /// Other samples under this picture's metadata.

@@ -30,7 +30,7 @@ impl Picture {
         self.shift(offset * (self.layout.depth.white() / own.white()));
     }
 
-    fn shift(&mut self, by: f64) {
+    pub(super) fn shift(&mut self, by: f64) {
         fn each<T: Pod + Send + Sync>(samples: &mut [u8], change: impl Fn(T) -> T + Sync) {
             cast_slice_mut(samples).par_iter_mut().for_each(|sample: &mut T| *sample = change(*sample));
         }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::backend::stages::Taps;
+
 const TAPS: usize = 4;
 
 /// A small pixel's weight, from its distance in small pixels. It is 0 from 2 on.
@@ -27,12 +29,6 @@ pub struct Axis {
     pub large: usize,
 }
 
-/// What one large pixel takes from a run of small ones.
-struct Taps {
-    first: usize,
-    weights: [f32; TAPS],
-}
-
 impl Axis {
     pub fn ratio(self) -> f64 {
         self.large as f64 / self.small as f64
@@ -50,13 +46,13 @@ impl Axis {
     }
 
     /// The weights of pixels beyond the edge go to the others.
-    fn taps(self, large: usize, kernel: Kernel) -> Taps {
+    pub fn taps(self, large: usize, kernel: Kernel) -> Taps {
         let centre = self.centre(large);
         let first = (centre - 1.0) as usize;
         let weight = |at: usize| if at < self.small { kernel((at as f64 - centre) as f32) } else { 0.0 };
         let weights: [f32; TAPS] = std::array::from_fn(|tap| weight(first + tap));
         let sum: f32 = weights.iter().sum();
-        Taps { first, weights: weights.map(|weight| weight / sum) }
+        Taps { first: first as u32, weights: weights.map(|weight| weight / sum) }
     }
 }
 
@@ -83,7 +79,8 @@ pub struct Recent {
 impl<'a> Resampler<'a> {
     pub fn new(load: &'a Load, kernel: Kernel, [across, down]: [Axis; 2], columns: Range<usize>) -> Self {
         let taps: Vec<_> = columns.map(|x| across.taps(x, kernel)).collect();
-        let small_columns = taps[0].first..across.small.min(taps[taps.len() - 1].first + TAPS);
+        let small_columns =
+            taps[0].first as usize..across.small.min(taps[taps.len() - 1].first as usize + TAPS);
         Self { load, kernel, down, across: taps, small_columns }
     }
 
@@ -91,7 +88,7 @@ impl<'a> Resampler<'a> {
     pub fn row(&self, y: usize, recent: &mut Recent, rgb: &mut [f32]) {
         let Taps { first, weights: [w0, w1, w2, w3] } = self.down.taps(y, self.kernel);
         // A row beyond the edge has no weight, so any will do.
-        let numbers = [0, 1, 2, 3].map(|tap| (first + tap).min(self.down.small - 1));
+        let numbers = [0, 1, 2, 3].map(|tap| (first as usize + tap).min(self.down.small - 1));
         for number in numbers {
             if recent.numbers[number % TAPS].replace(number) != Some(number) {
                 self.widen(number, &mut recent.loaded, &mut recent.rows[number % TAPS]);
@@ -111,7 +108,7 @@ impl<'a> Resampler<'a> {
         (self.load)(number, start, &mut loaded[..length]);
         let (small, wide) = (loaded.as_flattened(), wide.as_mut_slice());
         for (x, Taps { first, weights: [w0, w1, w2, w3] }) in self.across.iter().enumerate() {
-            let run = &small[3 * (first - start)..][..3 * TAPS + 1];
+            let run = &small[3 * (*first as usize - start)..][..3 * TAPS + 1];
             let value = |at: usize| w0 * run[at] + w1 * run[at + 3] + w2 * run[at + 6] + w3 * run[at + 9];
             wide[3 * x..][..4].copy_from_slice(&[value(0), value(1), value(2), value(3)]);
         }

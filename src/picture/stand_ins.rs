@@ -7,6 +7,18 @@ use rayon::prelude::*;
 use super::{Picture, PictureError, Raster, View};
 
 impl Picture {
+    /// A copy that can guide a frame from which `offset` was taken, unless it can as it is.
+    pub fn as_neighbour(&self, offset: Option<f64>) -> Result<Option<Self>, PictureError> {
+        if offset.is_none() && self.blanks().is_none() && self.view().first_non_finite().is_none() {
+            return Ok(None);
+        }
+        let mut copy = self.copy()?;
+        copy.cover_blanks()?;
+        copy.replace_non_finite();
+        offset.into_iter().for_each(|offset| copy.shift(-offset));
+        Ok(Some(copy))
+    }
+
     /// Gives each NaN or infinity the finite value before it in its row and channel, or else after it.
     /// Returns the number of pixels that had one.
     pub fn replace_non_finite(&mut self) -> usize {

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use super::frame::restore_frame;
+use super::frame::{Company, restore_frame};
 use super::{Recipe, result_size};
 use crate::Error;
 use crate::engine::{Runner, Sink, Source};
 use crate::job::Summary;
-use crate::measure::SharedMeasures;
 use crate::model::{Purpose, Task};
-use crate::picture::{Depth, Encoding, Format, Layout, Picture, PictureError};
+use crate::picture::{Depth, Encoding, Format, Layout, Picture, PictureError, Sidecars};
 
 pub enum Decoded {
     Picture(Box<Picture>),
@@ -94,14 +93,14 @@ impl Plan<'_> {
         &self,
         picture: Picture,
         encoding: &Encoding,
-        measures: &SharedMeasures,
+        company: Company,
         run: &mut Runner,
     ) -> Result<(Picture, Summary), Error> {
         let (request, own) = (&self.recipe.request, picture.layout().depth);
         self.checked_size(encoding, picture.shown_size())?;
         let is_copy = !request.blend.changes_pixels() && request.job.most_growth() == 1.0;
         let depth = if is_copy { own } else { working_depth(encoding, own)? };
-        let (mut result, summary) = restore_frame(picture, depth, measures, request, run)?;
+        let (mut result, summary) = restore_frame(picture, depth, company, request, run)?;
         result.set_mark(self.recipe.mark(&summary));
         Ok((result, summary))
     }
@@ -111,6 +110,7 @@ impl Plan<'_> {
     pub fn restore_file(
         &self,
         file: impl AsRef<[u8]>,
+        #[cfg_attr(not(feature = "raw"), expect(unused_variables))] sidecars: &Sidecars,
         admit: &mut dyn FnMut(Purpose, usize),
         mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
     ) -> Result<Encoded, Error> {
@@ -131,12 +131,12 @@ impl Plan<'_> {
         match decoded {
             Decoded::Picture(picture) => {
                 let encoding = self.encoding(picture.format(), &picture.layout());
-                let (result, summary) = self.restore(*picture, &encoding, &SharedMeasures::None, &mut run)?;
+                let (result, summary) = self.restore(*picture, &encoding, Company::NONE, &mut run)?;
                 drop(run);
                 Encoded::of(result, &encoding, summary)
             }
             #[cfg(feature = "raw")]
-            Decoded::Shot(shot) => self.restore_shot(*shot, run),
+            Decoded::Shot(shot) => self.restore_shot(*shot, sidecars, run),
         }
     }
 }

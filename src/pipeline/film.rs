@@ -2,10 +2,12 @@
 //! and wait for its turn to be written. So the order holds, and memory does not grow with the length.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Recipe;
 use super::file::{Plan, as_limit};
+use super::frame::Company;
+use super::reel::{Held, Reel};
 use crate::engine::Runner;
 use crate::job::Summary;
 use crate::measure::{Measure, SharedMeasures};
@@ -15,23 +17,22 @@ use crate::picture::metadata::Lost;
 use crate::picture::{Encoding, Format, Frame, FrameCursor, Frames, Layout, Picture, PictureError, Warning};
 use crate::{Error, Range};
 
+/// A frame in work then also has a copy of itself and four guides, and keeps others from being freed.
+const GROWTH_WITH_NEIGHBOURS: usize = 6;
+const NO_SEQUENCE: &str = "it has no axis that is known to be time or depth, so `neighbours` has no effect";
+
 pub struct Film<'a, 'input, 'files> {
     frames: Frames<'input>,
     plan: Plan<'a>,
     encoding: Encoding,
     measures: SharedMeasures,
-    reading: Mutex<Reading>,
+    reel: Mutex<Reel>,
+    /// Whether neighbours were asked of a stack that has none.
+    lacks_sequence: bool,
     writing: Mutex<Writing<'a, 'files>>,
     written: Condvar,
     /// Frames, for those who must not wait for a slow write.
     done: AtomicUsize,
-}
-
-struct Reading {
-    /// `None` once there is no more.
-    next: Option<usize>,
-    /// It has been decoded already.
-    first: Option<Picture>,
 }
 
 struct Writing<'a, 'files> {
@@ -61,12 +62,25 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         admit: &mut dyn FnMut(Purpose, usize),
         output: &'a mut Output<'files>,
     ) -> Result<Self, Error> {
-        let Recipe { request, file: options, .. } = plan.recipe;
+        let Recipe { request, file: options, model, .. } = plan.recipe;
+        let wants_neighbours = |format| {
+            request.neighbours.unwrap_or(format == Format::Y4m)
+                && model.takes_neighbours()
+                && request.blend.changes_pixels()
+        };
         let first = frames.take(0)?.ok_or(PictureError::NoFrames)?;
+        let planes = first.planes();
         let mut first = frames.decode(first, options.max_pixels, &mut |format, layout| {
             plan.encoding(format, layout).check_frames(format, frames.count(), 0)?;
             plan.bytes_needed(format, layout).map_err(as_limit).map(|bytes| {
-                admit(request.job.likely_purpose(format == Format::Y4m || frames.count() > Some(1)), bytes)
+                if wants_neighbours(format) {
+                    admit(Purpose::Neighbours, bytes + GROWTH_WITH_NEIGHBOURS * layout.bytes())
+                } else {
+                    admit(
+                        request.job.likely_purpose(format == Format::Y4m || frames.count() > Some(1)),
+                        bytes,
+                    )
+                }
             })
         })?;
         first.linear = request.transfer.is_linear(first.linear);
@@ -85,11 +99,13 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
             None => SharedMeasures::of_first(&first, request.range)?,
         };
         output.origin.content = frames.digest()?;
+        let sequence = wants_neighbours(first.format()).then(|| frames.sequence());
         Ok(Self {
             encoding: plan.encoding(first.format(), &first.layout()),
             plan,
             measures,
-            reading: Reading { next: Some(0), first: Some(first) }.into(),
+            reel: Reel::new(first, planes, sequence.flatten()).into(),
+            lacks_sequence: sequence == Some(None) && frames.count() > Some(1),
             writing: Writing { output, cursor: FrameCursor::first_of(frames.count()), outcome: Ok(None) }
                 .into(),
             written: Condvar::new(),
@@ -107,12 +123,9 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
     /// Returns when there are no more frames, or one has failed.
     pub fn work(&self, run: &mut Runner) {
         let _others = WakeOnPanic(&self.writing, &self.written);
-        while let Some((number, picture)) = self.take() {
-            let restored = picture.map_err(Error::from).and_then(|picture| {
-                let (picture, mut summary) =
-                    self.plan.restore(picture, &self.encoding, &self.measures, run)?;
-                Ok((self.ready(picture, number, &mut summary)?, summary))
-            });
+        let take = || lock(&self.reel).take(&self.frames);
+        while let Some((frame, neighbours)) = take() {
+            let (number, restored) = (frame.number, self.restore(frame, neighbours, run));
             let is_early = |writing: &mut Writing| writing.outcome.is_ok() && writing.cursor.index < number;
             let mut writing = self
                 .written
@@ -136,26 +149,31 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         }
     }
 
-    fn take(&self) -> Option<(usize, Result<Picture, PictureError>)> {
-        let mut reading = lock(&self.reading);
-        let number = reading.next.take()?;
-        let frame = match reading.first.take() {
-            Some(first) => {
-                reading.next = Some(1);
-                return Some((0, Ok(first)));
-            }
-            None => self.frames.take(number).transpose()?,
+    fn restore(
+        &self,
+        frame: Arc<Held>,
+        neighbours: Vec<Arc<Held>>,
+        run: &mut Runner,
+    ) -> Result<(Ready, Summary), Error> {
+        #[cfg(feature = "y4m")]
+        if let Some(restored) =
+            super::planes::restore(&frame, &neighbours, &self.plan, &self.encoding, &self.measures, run)
+        {
+            return restored.map(|(pieces, summary)| (Ready::Encoded(pieces), summary));
+        }
+        let decode = &|frame: Frame, number| {
+            let mut admit = |format, layout: &Layout| {
+                self.encoding.check_frames(format, self.frames.count(), number)?;
+                self.plan.bytes_needed(format, layout).map_err(as_limit).map(drop)
+            };
+            self.frames.decode(frame, self.plan.recipe.file.max_pixels, &mut admit)
         };
-        reading.next = frame.is_ok().then_some(number + 1);
-        drop(reading);
-        let mut admit = |format, layout: &Layout| {
-            self.encoding.check_frames(format, self.frames.count(), number)?;
-            self.plan.bytes_needed(format, layout).map_err(as_limit).map(drop)
-        };
-        Some((
-            number,
-            frame.and_then(|frame| self.frames.decode(frame, self.plan.recipe.file.max_pixels, &mut admit)),
-        ))
+        let (number, picture) = (frame.number, frame.into_picture(decode)?);
+        // A damaged one fails when its own turn comes.
+        let neighbours = &Vec::from_iter(neighbours.iter().filter_map(|frame| frame.picture(decode).ok()));
+        let company = Company { measures: &self.measures, neighbours };
+        let (picture, mut summary) = self.plan.restore(picture, &self.encoding, company, run)?;
+        Ok((self.ready(picture, number, &mut summary)?, summary))
     }
 
     /// A stack's frame holds its place in the file. A stream's does not, so those are encoded side by side.
@@ -189,6 +207,7 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
             }
         };
         writing.output.append(pieces)?;
+        writing.output.frames.inspect(|count| _ = count.fetch_add(1, Ordering::Relaxed));
         for piece in self.frames.stretch(std::mem::take(&mut writing.cursor.rest)) {
             writing.output.append(vec![piece?])?;
         }
@@ -208,6 +227,7 @@ impl<'a, 'input, 'files> Film<'a, 'input, 'files> {
         let (mut summary, stray) = (outcome?.ok_or(PictureError::NoFrames)?, self.frames.stray_bytes());
         let lost = Warning::NotKept { format: self.encoding.format, lost: vec![Lost::Trailer(stray)] };
         summary.warnings.extend((stray > 0).then(|| lost.to_string()));
+        summary.warnings.extend(self.lacks_sequence.then(|| NO_SEQUENCE.into()));
         Ok(summary)
     }
 }

@@ -9,16 +9,19 @@ mod file;
 mod film;
 mod frame;
 mod options;
+#[cfg(feature = "y4m")]
+mod planes;
 mod recipe;
+mod reel;
 mod route;
 #[cfg(feature = "raw")]
 mod shot;
 mod video;
 
 pub use file::{Decoded, Header};
-#[cfg(feature = "python")]
-pub use frame::restore_frame;
 pub use frame::restore_picture;
+#[cfg(feature = "python")]
+pub use frame::{Company, restore_frame};
 pub use options::FileOptions;
 pub use recipe::Recipe;
 pub use route::{Need, restore};

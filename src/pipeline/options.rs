@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::picture::{DEFAULT_MAX_PIXELS, Encoding};
+use crate::picture::{DEFAULT_MAX_PIXELS, Encoding, Sidecars, Store};
 use crate::video::Container;
 use crate::{Error, Format, PictureError, SettingError, VideoOptions};
 
@@ -70,6 +70,11 @@ impl FileOptions {
             _ => return Ok(()),
         };
         Err(Error::of_file(output, cause))
+    }
+
+    /// Those of the `file` at `path` that go into its result.
+    pub(crate) fn sidecars(&self, path: Option<&Path>, file: &Store) -> Sidecars {
+        Sidecars::beside(path.filter(|_| !self.strip), file)
     }
 
     pub(super) fn encoding(&self, output: Option<&Path>, input: Format) -> Encoding {

@@ -10,7 +10,7 @@ use crate::engine::{OnProgress, Sink, Source};
 use crate::job::Summary;
 use crate::model::Purpose;
 use crate::output::Output;
-use crate::picture::{Input, Store};
+use crate::picture::{Input, Spares, Store};
 use crate::video::Container;
 use crate::{Error, PictureError};
 
@@ -35,6 +35,13 @@ pub fn restore(
     progress: &mut OnProgress,
 ) -> Result<Summary, Error> {
     output.origin.recipe = recipe.digest();
+    let is_for_video = output.path().and_then(Container::of_path).is_some();
+    let input = match (input, output.source) {
+        (Input::Frames(frames), Some(path)) if is_for_video && frames.is_y4m() && path.is_file() => {
+            Input::Video(path.into())
+        }
+        (input, _) => input,
+    };
     match input {
         Input::Video(path) => {
             let mut frames =
@@ -43,7 +50,7 @@ pub fn restore(
                 };
             restore_video(&path, output, recipe, &mut frames, progress)
         }
-        _ if output.path().and_then(Container::of_path).is_some() => Err(PictureError::PictureToVideo.into()),
+        _ if is_for_video => Err(PictureError::PictureToVideo.into()),
         _ => restore_own_format(input, output, recipe, admit, run, progress),
     }
 }
@@ -60,10 +67,11 @@ fn restore_own_format(
     match input {
         Input::Video(_) => unreachable!("a video comes here as its frames"),
         Input::Picture(bytes) => {
-            output.origin.content = Store::from(&*bytes).digest()?;
+            let sidecars = recipe.file.sidecars(output.source, &Store::from(&*bytes));
+            output.origin.content = sidecars.digest(Store::from(&*bytes).digest()?);
             let mut admit = |purpose, bytes| _ = admit(Need { purpose, bytes, frames: 1 });
             let run = move |source: &dyn Source, sink: &mut dyn Sink| run(source, sink, progress);
-            let Encoded { pieces, summary } = plan.restore_file(bytes, &mut admit, run)?;
+            let Encoded { pieces, summary } = plan.restore_file(bytes, &sidecars, &mut admit, run)?;
             output.append(pieces)?;
             Ok(summary)
         }
@@ -76,7 +84,12 @@ fn restore_own_format(
                 film.work(&mut |source, sink| run(source, sink, &mut |share| progress(film.progress(share))))
             };
             std::thread::scope(|scope| {
-                (1..threads).for_each(|_| drop(scope.spawn(|| work(&mut |_| ControlFlow::Continue(())))));
+                for spares in std::iter::repeat_n(Spares::of_this_thread(), threads - 1) {
+                    scope.spawn(move || {
+                        spares.iter().for_each(Spares::serve_this_thread);
+                        work(&mut |_| ControlFlow::Continue(()))
+                    });
+                }
                 work(progress);
             });
             film.finish()

@@ -5,16 +5,20 @@ use super::restore_picture;
 use crate::Error;
 use crate::engine::{Sink, Source};
 use crate::job::raw::{self, Shot};
-use crate::picture::{Depth, Encoding, Format, PictureError};
+use crate::picture::{Depth, Encoding, Format, PictureError, Sidecars};
 
 impl Plan<'_> {
     pub(super) fn restore_shot(
         &self,
         mut shot: Shot,
+        sidecars: &Sidecars,
         mut run: impl FnMut(&dyn Source, &mut dyn Sink) -> Result<(), Error>,
     ) -> Result<Encoded, Error> {
         let encoding = self.recipe.file.encoding(self.output, Format::Dng);
         let (first, then) = self.recipe.request.on_raw_file();
+        if !encoding.strip {
+            shot.take_sidecars(sidecars, encoding.format, &self.recipe.request);
+        }
         match (encoding.format, then) {
             (Format::Dng, None) => {
                 let (mut pieces, summary) = raw::to_dng(shot, &encoding, &first, run)?;

@@ -60,7 +60,9 @@ pub fn restore_video(
     );
     let restored = Input::of_pipe(frames, *max_pixels).map_err(Error::from).and_then(|frames| {
         let mut progress = |_| progress(f32::from_bits(reached.load(Ordering::Relaxed)));
-        restore(frames, &mut Output::pipe(write, None), &plain, &mut progress)
+        let mut pipe = Output::pipe(write, None);
+        pipe.frames = output.frames;
+        restore(frames, &mut pipe, &plain, &mut progress)
     });
     let mut summary = match restored {
         // Only the decoder knows why it gave no frame.

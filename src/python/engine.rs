@@ -15,7 +15,7 @@ use super::warnings::Warnings;
 use crate::engine::OnProgress;
 use crate::measure::SharedMeasures;
 use crate::picture::Raster;
-use crate::pipeline::restore_frame;
+use crate::pipeline::{Company, restore_frame};
 use crate::{Denoiser, DeviceOptions, Error, Model, Summary};
 
 /// Taking the GIL back may wait for other threads, so progress does so no more often.
@@ -39,6 +39,7 @@ struct Found {
     removed: f32,
     look: Option<&'static str>,
     blur: Option<usize>,
+    neighbours: bool,
     warnings: Vec<String>,
 }
 
@@ -92,23 +93,27 @@ impl Engine {
     fn restore_frame(
         &mut self,
         frame: Frame,
+        neighbours: Vec<Frame>,
         mut result: PyReadwriteArray3<u8>,
         measures: Option<&[u8]>,
         options: Options,
         progress: &Bound<PyAny>,
     ) -> PyResult<Found> {
         let (request, frame, result) = (options.request()?, frame.view()?, result.as_slice_mut()?);
+        let neighbours = neighbours.iter().map(Frame::view).collect::<PyResult<Vec<_>>>()?;
         let shared = measures.map(postcard::from_bytes).transpose();
         let shared =
             shared.map_err(|_| PyValueError::new_err("the stack was measured by another version of d4r"))?;
         let summary = self.work(progress.py(), Some(progress), |denoiser, progress| {
             let request = request.for_model(&denoiser.model)?;
             denoiser.threads.clone().run(progress, |progress| {
+                let neighbours =
+                    neighbours.iter().map(|other| picture(*other, true)).collect::<Result<Vec<_>, _>>()?;
                 let (picture, measures) =
-                    (picture(frame, shared.is_some())?, shared.unwrap_or(SharedMeasures::None));
+                    (picture(frame, shared.is_some())?, &shared.unwrap_or(SharedMeasures::None));
+                let company = Company { measures, neighbours: &Vec::from_iter(&neighbours) };
                 let run = &mut denoiser.runner(progress);
-                let (restored, summary) =
-                    restore_frame(picture, frame.layout.depth, &measures, &request, run)?;
+                let (restored, summary) = restore_frame(picture, frame.layout.depth, company, &request, run)?;
                 Raster::packed(restored.layout(), result).copy_from(restored.view());
                 Ok(summary)
             })
@@ -157,9 +162,9 @@ impl Engine {
     }
 
     fn found(&mut self, summary: Summary) -> Found {
-        let Summary { size: [width, height], frames, noise, removed, blur, .. } = summary;
+        let Summary { size: [width, height], frames, noise, removed, blur, neighbours, .. } = summary;
         let model = &self.denoiser.get_mut().unwrap_or_else(PoisonError::into_inner).model;
-        let borrowing = model.borrowing_for(summary.task);
+        let borrowing = model.borrowing_for(summary.purpose());
         let warnings = self.warnings.take().into_iter().chain(borrowing).chain(summary.warnings).collect();
         Found {
             width,
@@ -169,6 +174,7 @@ impl Engine {
             removed,
             look: summary.look.map(|look| look.name()),
             blur,
+            neighbours,
             warnings,
         }
     }

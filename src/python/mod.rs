@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use pyo3::prelude::*;
 
 use crate::measure::SharedMeasures;
-use crate::picture::check_size;
+use crate::picture::{Sequence, check_size};
 use crate::{Allocator, Device};
 use options::Options;
 
@@ -40,6 +40,18 @@ fn measured_frames(count: usize) -> Vec<usize> {
     SharedMeasures::measured_frames(count).collect()
 }
 
+/// Which of these axes of a stack, each a letter and a length, has neighbours.
+#[pyfunction]
+fn sequence_axis(axes: Vec<(char, usize)>) -> Option<usize> {
+    Sequence::axis_among(&axes)
+}
+
+/// The steps nearest to one, on an axis of this length.
+#[pyfunction]
+fn neighbours(step: usize, length: usize) -> Vec<usize> {
+    Sequence::plain(length).neighbours(step).collect()
+}
+
 /// Those of the first kind that the machine has.
 #[pyfunction]
 fn gpus(py: Python) -> Vec<String> {
@@ -55,5 +67,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run_command_line, module)?)?;
     module.add_function(wrap_pyfunction!(result_size, module)?)?;
     module.add_function(wrap_pyfunction!(measured_frames, module)?)?;
+    module.add_function(wrap_pyfunction!(sequence_axis, module)?)?;
+    module.add_function(wrap_pyfunction!(neighbours, module)?)?;
+    module.add("GUIDES", crate::model::GUIDES)?;
     module.add_function(wrap_pyfunction!(gpus, module)?)
 }

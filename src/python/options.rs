@@ -14,6 +14,7 @@ pub struct Options {
     scale: f64,
     look: Option<String>,
     blur: Option<usize>,
+    neighbours: Option<bool>,
     strength: f32,
     luma: f32,
     chroma: f32,
@@ -49,12 +50,13 @@ fn choose<T: Copy>(option: &str, given: &str, choices: &[(&str, T)]) -> PyResult
 
 impl Options {
     pub fn settings(&self) -> PyResult<Settings> {
-        let Self { sigma, strength, luma, chroma, exposure, .. } = *self;
+        let Self { sigma, neighbours, strength, luma, chroma, exposure, .. } = *self;
         let looks = [("sharp", Look::Sharp), ("faithful", Look::Faithful)];
         let transfers =
             [("auto", Transfer::Auto), ("display", Transfer::Display), ("linear", Transfer::Linear)];
         Ok(Settings {
             sigma,
+            neighbours,
             strength,
             luma,
             chroma,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::picture::{FileError, Picture, is_picture_file};
+use crate::picture::{FileError, Picture, has_video_extension, is_picture_file};
 
 #[derive(Clone, Debug)]
 pub struct Pair {
@@ -80,7 +80,7 @@ pub fn find_clean(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
 fn pictures(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = entries.map_err(|error| FileError::new(folder, error))?;
-    paths.retain(|path| !path.is_dir() && is_picture_file(path));
+    paths.retain(|path| !path.is_dir() && is_picture_file(path) && !has_video_extension(path));
     paths.sort();
     Ok(paths)
 }

@@ -1,12 +1,11 @@
 //! From restored frames to a video file, with all else that the clip held.
-//!
-//! Frames go to ffmpeg as IVF, the simplest container that gives each its own time.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::codec::Codec;
 use super::rotation::{Matrix, set_matrix};
+use super::timed_frames::{DELAY, TimedFrames};
 use super::tool::{Line, Running};
 use super::{Clip, Container, VideoOptions, streams};
 use crate::{Error, PictureError};
@@ -25,8 +24,7 @@ pub struct Target<'a> {
 
 pub struct Encoder {
     running: Running,
-    /// What follows the size in IVF's header, until that is written.
-    header: Option<([u8; 4], [u32; 2])>,
+    frames: TimedFrames,
     turn: Option<(PathBuf, Matrix)>,
     pub warnings: Vec<String>,
 }
@@ -35,13 +33,15 @@ impl Encoder {
     pub fn start(clip: &Clip, target: &Target) -> Result<Self, PictureError> {
         let (mut line, mut warnings) = (Line::new("ffmpeg"), Vec::new());
         let codec = Codec::choose(clip, target.container, target.options)?;
-        line.add("-y -copyts -f ivf -c:v rawvideo -i pipe:0");
+        line.add(format!("-y -copyts -itsoffset -{DELAY} -f matroska -i pipe:0"));
         let (start, _) = clip.span(target.options);
-        let (seek, drop_before) = match target.options.start {
+        let (seek, from_zero) = match target.options.start {
             Some(seconds) => (format!("-ss {seconds}"), format!("-ss {start}")),
+            // A broadcast's clock starts anywhere, and a player of the result would show that long a gap.
+            None if clip.is_broadcast() => (String::new(), format!("-output_ts_offset {:.6}", -start)),
             None => Default::default(),
         };
-        line.add(seek).input(&clip.path).add(streams::copy(clip, target, &mut warnings)?).add(drop_before);
+        line.add(seek).input(&clip.path).add(streams::copy(clip, target, &mut warnings)?).add(from_zero);
         line.add(target.options.duration.map(|length| format!("-to {}", start + length)).unwrap_or_default());
         let [above, below] = clip.time_base();
         line.add(&codec.words).add(format!("-fps_mode:v:0 passthrough -enc_time_base:v:0 {above}/{below}"));
@@ -55,26 +55,12 @@ impl Encoder {
             .filter(|kind| clip.side_data(kind).is_some());
         warnings.extend(lost.map(|kind| format!("not kept with {}: its {kind} metadata", codec.name)));
         let turn = clip.matrix().filter(|_| !target.upright).map(|matrix| (target.path.into(), matrix));
-        Ok(Self {
-            running: line.start(|_| false)?,
-            turn,
-            header: Some((clip.samples.tag, [above, below])),
-            warnings,
-        })
+        Ok(Self { running: line.start(|_| false)?, turn, frames: TimedFrames::like(clip), warnings })
     }
 
     /// `planes` are those of a Y4M frame.
     pub fn write(&mut self, size: [usize; 2], time: i64, planes: &[Vec<u8>]) -> Result<(), Error> {
-        let mut head = Vec::new();
-        if let Some((tag, [above, below])) = self.header.take() {
-            let [Ok(width), Ok(height)] = size.map(u16::try_from) else {
-                return Err(PictureError::BeyondLimit("a video's side is at most 65535 pixels".into()).into());
-            };
-            head.extend([&b"DKIF\0\0\x20\0"[..], &tag, &width.to_le_bytes(), &height.to_le_bytes()].concat());
-            head.extend([below, above, 0, 0].into_iter().flat_map(u32::to_le_bytes));
-        }
-        head.extend((planes.iter().map(Vec::len).sum::<usize>() as u32).to_le_bytes());
-        head.extend(time.to_le_bytes());
+        let head = self.frames.before(size, time, planes.iter().map(Vec::len).sum())?;
         let pipe = self.running.input.as_mut().expect("it is open until the end");
         match [&head].into_iter().chain(planes).try_for_each(|piece| pipe.write_all(piece)) {
             Ok(()) => Ok(()),

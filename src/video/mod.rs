@@ -1,7 +1,7 @@
 //! Video files, through the `ffmpeg` and `ffprobe` on the PATH.
 //!
 //! ```text
-//! file ──► ffmpeg ──► Y4M frames ──► d4r ──► IVF frames, each with its time ──► ffmpeg ──► result
+//! file ──► ffmpeg ──► Y4M frames ──► d4r ──► raw frames, each with its time ──► ffmpeg ──► result
 //!   │        └──────► each frame's time ────────────┘                             ▲
 //!   └───────────────────────── sound, subtitles, chapters and tags ───────────────┘
 //! ```
@@ -14,6 +14,7 @@ mod options;
 mod probe;
 mod rotation;
 mod streams;
+mod timed_frames;
 mod tool;
 
 pub use container::Container;

@@ -91,6 +91,10 @@ impl Clip {
         &self.report["format"]
     }
 
+    pub(super) fn is_broadcast(&self) -> bool {
+        matches!(self.format()["format_name"].as_str(), Some("mpegts" | "mpeg" | "flv"))
+    }
+
     /// One word, such as a colour tag, unless the file leaves it open.
     pub(super) fn word(&self, name: &str) -> Option<&str> {
         let is_word = |word: &&str| {
@@ -126,7 +130,14 @@ impl Clip {
                 .split_once('/')
                 .and_then(|(above, below)| Some([above.parse().ok()?, below.parse().ok()?]))
         };
-        parse().unwrap_or([1, 90_000])
+        parse().filter(|ratio| !ratio.contains(&0)).unwrap_or([1, 90_000])
+    }
+
+    /// Frames a second. Where times are uneven or count fields, ffprobe's own guess is far above the mean.
+    pub(super) fn usual_rate(&self) -> f64 {
+        let [guess, mean] = ["r_frame_rate", "avg_frame_rate"]
+            .map(|name| number(&self.video[name]).filter(|rate| (0.001..1000.0).contains(rate)));
+        guess.filter(|guess| mean.is_none_or(|mean| *guess < 1.9 * mean)).or(mean).unwrap_or(25.0)
     }
 
     /// Of the part that is wanted, on the file's own clock. The end is unknown in some files.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use crate::PictureError;
 
 /// Each holds its own data. A playlist, which could open any file or address, is not among them.
-const DEMUXERS: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,nut";
+const DEMUXERS: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,nut,yuv4mpegpipe";
 /// The first say the cause.
 const MOST_COMPLAINTS: usize = 3;
 

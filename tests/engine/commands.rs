@@ -131,3 +131,13 @@ fn the_models_of_the_other_tasks_are_described_and_timed() {
         assert!(results["model"] == task && results["with_transfers"]["median_ms"].as_f64() > Some(0.0));
     }
 }
+
+#[test]
+fn bench_runs_a_whole_command_and_names_its_steps() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = d4r("bench upscale tests/golden/input.png --model fast --device cpu -o");
+    let run = command.arg(folder.path().join("large.png")).assert().success();
+    let report = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(report.contains("\nnetwork ") && report.contains("sets the pace"), "{report}");
+    assert_eq!(image::open(folder.path().join("large.png")).unwrap().width(), 214);
+}

@@ -167,3 +167,17 @@ fn a_path_that_is_no_file() {
         assert!(Model::load(&path).unwrap_err().to_string().contains(path.to_str().unwrap()));
     }
 }
+
+#[test]
+fn a_model_with_guides_must_have_four_and_their_matrix() {
+    let guided = |guides: Option<&str>| {
+        edited(|parts| {
+            parts.set("format_version", "3");
+            parts.set("task", "denoise");
+            guides.into_iter().for_each(|guides| parts.set("guides", guides));
+        })
+    };
+    assert_refused(&guided(None), &["lacks `guides`"]);
+    assert_refused(&guided(Some("6")), &["`guides`", "only 4"]);
+    assert_refused(&guided(Some("4")), &["guide.weight", "missing"]);
+}

@@ -1,5 +1,6 @@
 //! `d4r deblur`, on a photo that is shaken here by known strokes.
 
+use image::imageops::FilterType;
 use image::{Rgb, RgbImage};
 
 use crate::pixels::Pixels;
@@ -44,6 +45,28 @@ fn a_short_stroke_is_undone_and_the_result_says_so() {
 }
 
 #[test]
+fn the_fast_tier_has_a_model_of_its_own_and_the_best_says_it_has_none() {
+    let sandbox = with_stroke(9, 128);
+    let [usual, fast] =
+        ["", "--model fast"].map(|model| deblurred(&sandbox, &format!("shaken.png {model}"), &[]));
+    let [most, less] = [&usual, &fast].map(|result| gain_in_decibels(&sandbox, result));
+    assert!(less > 0.5 * most && less < most, "{less}, {most}");
+    assert_eq!(deblurred(&sandbox, "shaken.png --model best", &["has no deblur model"]), usual);
+}
+
+#[test]
+fn a_video_is_not_reduced_unless_that_is_asked() {
+    let sandbox = with_stroke(15, 256);
+    let grey = image::open(sandbox.path("shaken.png")).unwrap().to_luma8().into_raw();
+    sandbox.put("in.y4m", [&b"YUV4MPEG2 W256 H256 F25:1 Cmono\nFRAME\n"[..], &grey].concat());
+    let tries_sizes = |name: &str| {
+        let run = sandbox.d4r(&format!("deblur {name} - --device cpu --model fast -vv"));
+        run.stderr.contains("reduced 2 times")
+    };
+    assert!(tries_sizes("shaken.png") && !tries_sizes("in.y4m"));
+}
+
+#[test]
 fn a_long_stroke_is_found_and_undone_on_a_reduced_picture() {
     let sandbox = with_stroke(29, 256);
     let found = gain_in_decibels(&sandbox, &deblurred(&sandbox, "shaken.png", &["up to 42 pixels"]));
@@ -59,6 +82,17 @@ fn a_sharp_picture_is_only_denoised() {
     sandbox.d4r("denoise sharp.png clean.png --device cpu").ends(0, &[]);
     assert_eq!(result, sandbox.pixels("clean.png"));
     assert_eq!(deblurred(&sandbox, "sharp.png --model deblur", &[]), result);
+}
+
+/// As a phone's digital zoom is. Reduced, it looks oversharpened, and the network would soften it.
+#[test]
+fn a_sharpened_and_enlarged_picture_is_not_softened() {
+    let sandbox = Sandbox::new();
+    image::open(input("../../samples/coffee.png")).unwrap().save(sandbox.path("noisy.png")).unwrap();
+    sandbox.denoise("noisy.png clean.png").ends(0, &[]);
+    let small = image::open(sandbox.path("clean.png")).unwrap().thumbnail(240, 160).unsharpen(1.5, 0);
+    small.resize(720, 480, FilterType::CatmullRom).save(sandbox.path("zoomed.png")).unwrap();
+    deblurred(&sandbox, "zoomed.png --crop 8x8+0+0", &["up to 21 pixels"]);
 }
 
 #[test]
@@ -106,7 +140,7 @@ fn every_kind_of_input_keeps_its_kind() {
     }
     for line in ["%pictures/time-lapse.tif a.tif", "%pictures/stripe.y4m a.y4m", "%raw/mosaic.dng a.jpg"] {
         let run = sandbox.d4r(&format!("deblur {line} --device cpu --model fast --json"));
-        assert_eq!(run.ends(0, &["has no deblur model"]).json_lines()[0]["task"], "deblur");
+        assert_eq!(run.ends(0, &[]).json_lines()[0]["task"], "deblur");
     }
 }
 

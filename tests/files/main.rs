@@ -21,6 +21,7 @@ mod mark;
 mod measurements;
 mod metadata;
 mod mistakes;
+mod neighbours;
 mod phones;
 mod pixels;
 mod properties;

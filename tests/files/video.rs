@@ -7,15 +7,16 @@ use crate::mark::unmarked;
 use crate::sandbox::{D4R, FAST, Sandbox, fault, input};
 
 #[test]
-fn each_frame_comes_out_before_the_next_goes_in() {
+fn without_neighbours_each_frame_comes_out_before_the_next_goes_in() {
     let sandbox = Sandbox::new();
     sandbox.put("grey.y4m", [&b"YUV4MPEG2 W8 H4 F25:1 Cmono\nFRAME\n"[..], &[99; 32]].concat());
     sandbox.copy("variants/tiny.jpg", "a.jpg");
     sandbox.copy("names/twin.png", "a.png");
     sandbox.copy("variants/grey10.pgm", "a.pgm");
     for (name, header) in [("grey.y4m", 28), ("a.jpg", 0), ("a.png", 0), ("a.pgm", 0)] {
-        let (frame, alone) = (sandbox.bytes(name), sandbox.denoise(&format!("{name} -")).ends(0, &[]).stdout);
-        let mut command = sandbox.command(D4R, &format!("denoise - - -q {FAST}"));
+        let (frame, alone) =
+            (sandbox.bytes(name), sandbox.denoise(&format!("{name} - --neighbours off")).ends(0, &[]).stdout);
+        let mut command = sandbox.command(D4R, &format!("denoise - - -q --neighbours off {FAST}"));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         for (skipped, is_first) in [(0, true), (header, false), (header, false)] {
             child.stdin.as_mut().unwrap().write_all(&frame[skipped..]).unwrap();

@@ -91,6 +91,50 @@ fn each_container_keeps_times_sound_and_looks() {
     }
 }
 
+/// Too few such frames fit into what ffmpeg reads ahead for it to guess their rate.
+#[test]
+#[ignore = "needs ffmpeg"]
+fn large_frames_keep_their_level_and_the_last_one_its_length() {
+    let sandbox = Sandbox::new();
+    let frames = "-f lavfi -i color=gray:1920x1080:rate=30 -frames:v 4 -video_track_timescale 90000";
+    let late_start = "-vf setpts=PTS+gt(N\\,0) -fps_mode passthrough";
+    for (name, options) in [("a.mp4", ""), ("b.mp4", late_start), ("c.mov", "-c:v libx265")] {
+        sandbox.ffmpeg(&format!("{frames} {options} -pix_fmt yuv420p {name}"));
+        let result = format!("clean-{name}");
+        sandbox.denoise(&format!("{name} {result} --strength 0")).ends(0, &[]);
+        let [before, after] = [name, &result].map(|name| sandbox.probe(name));
+        assert_eq!(of_frames(&before, "video", "pts"), of_frames(&after, "video", "pts"), "{name}");
+        assert_eq!(before["streams"][0]["level"], after["streams"][0]["level"], "{name}");
+        let [was, is] = [before, after]
+            .map(|file| file["streams"][0]["duration"].as_str().unwrap().parse::<f64>().unwrap());
+        assert!((was - is).abs() < 0.001, "{name}: {was}, {is}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn tapes_discs_and_broadcasts_start_at_zero_and_stay_in_step() {
+    let sandbox = Sandbox::new();
+    for (name, options, flags, frames) in [
+        ("a.vob", "-f vob", "", 20),
+        ("b.m2t", "-f mpegts -output_ts_offset 30000", "", 20),
+        ("c.ts", "-output_ts_offset 30000", "--duration 0.39", 10),
+        ("d.ts", "-output_ts_offset 95442", "", 20), // its clock turns over within the clip
+    ] {
+        sandbox.ffmpeg(&format!("{NOISY} {SOUND} {options} {name}"));
+        sandbox.denoise(&format!("{name} {name}.mkv --strength 0 {flags}")).ends(0, &[]);
+        let [before, after] = [name, &format!("{name}.mkv")].map(|name| sandbox.probe(name));
+        let [was, is] = [&before, &after].map(|file| {
+            let start =
+                |stream: usize| file["streams"][stream]["start_time"].as_str().unwrap().parse::<f64>();
+            [0, 1].map(|stream| start(stream).unwrap())
+        });
+        assert!((is[0] - is[1] - (was[0] - was[1])).abs() < 0.002, "{name}: {was:?}, {is:?}");
+        assert!(is[0].min(is[1]).abs() < 0.002, "{name}: {is:?}");
+        assert_eq!(of_frames(&after, "video", "pts").len(), frames, "{name}");
+    }
+}
+
 #[test]
 #[ignore = "needs ffmpeg"]
 fn lossless_stays_lossless() {
@@ -209,6 +253,7 @@ fn without_ffmpeg_a_stray_video_is_skipped_and_a_named_one_fails() {
     run("in out --overwrite").ends(0, &["movie.mp4: skipped", "ffmpeg.org"]);
     run("in/movie.mp4 clean.mp4").ends(1, &["movie.mp4", "ffmpeg.org"]);
     assert_eq!(sandbox.files("out"), ["00.png"]);
+    sandbox.d4r(&format!("eval in --sigma 10 {FAST}")).ends(0, &[]);
 }
 
 #[test]
@@ -235,7 +280,7 @@ fn what_is_cut_short_or_only_poses_as_a_video_gives_no_file() {
 #[ignore = "needs ffmpeg"]
 fn a_stop_leaves_no_program_and_no_file() {
     let sandbox = Sandbox::new();
-    sandbox.ffmpeg("-f lavfi -i testsrc2=320x240:duration=60 -preset ultrafast -pix_fmt yuv420p a.mp4");
+    sandbox.ffmpeg("-f lavfi -i testsrc2=320x240:duration=60 -preset ultrafast -qp 0 -pix_fmt yuv420p a.mp4");
     let script = format!(
         "$D4R denoise a.mp4 out.mkv {FAST} & run=$!
          until [ -n \"$(find . -name '*.part' -size +0)\" ] || ! kill -0 $run; do sleep 0.05; done
@@ -244,4 +289,15 @@ fn a_stop_leaves_no_program_and_no_file() {
     );
     assert_eq!(sandbox.shell(&script).ends(0, &[]).text(), "143 2\n");
     assert_eq!(sandbox.files(""), ["a.mp4"]);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_y4m_file_becomes_a_video_file_with_the_same_frames() {
+    let sandbox = Sandbox::new();
+    sandbox.ffmpeg(&format!("{NOISY} -pix_fmt yuv420p in.y4m"));
+    for output in ["out.y4m", "out.mp4"] {
+        sandbox.denoise(&format!("in.y4m {output}")).ends(0, &["with neighbours"]);
+    }
+    assert!(sandbox.frames("out.mp4", "yuv420p") == sandbox.frames("out.y4m", "yuv420p"));
 }

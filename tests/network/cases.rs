@@ -1,6 +1,6 @@
 //! The test bodies, which know nothing of the back end that they run on.
 
-use d4r::{Denoiser, Device, DeviceOptions, Error, Kernels, Model, Sample, Settings};
+use d4r::{Denoiser, Device, DeviceOptions, Error, FileOptions, Kernels, Model, Sample, Settings};
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::shapes::{self, Trial};
@@ -21,22 +21,26 @@ macro_rules! on_backend {
         mod $name {
             use super::*;
             on_backend!(
-                @each $backend, [$(#[$attribute])+],
-                golden_photo golden_fast golden_best golden_version_1
+                @each cases, $backend, [$(#[$attribute])+],
+                golden_photo golden_fast golden_best golden_version_1 golden_guides
                 odd_and_tiny_sizes integer_samples floats_beyond_black_and_white
                 strength_luma_and_chroma tiles_give_the_whole_result
                 non_finite_input_is_an_error overflow_is_an_error
                 one_block six_levels no_qk_norm positional narrowing
             );
+            mod staged {
+                use super::*;
+                on_backend!(@each stages, $backend, [$(#[$attribute])+], enlarging curves video_planes mosaics);
+            }
         }
     };
-    (@each $backend:expr, $attributes:tt, $($case:ident)+) => {
-        $(on_backend!(@one $backend, $attributes, $case);)+
+    (@each $file:ident, $backend:expr, $attributes:tt, $($case:ident)+) => {
+        $(on_backend!(@one $file, $backend, $attributes, $case);)+
     };
-    (@one $backend:expr, [$($attribute:tt)+], $case:ident) => {
+    (@one $file:ident, $backend:expr, [$($attribute:tt)+], $case:ident) => {
         $($attribute)+
         fn $case() {
-            cases::$case(&$backend);
+            $file::$case(&$backend);
         }
     };
 }
@@ -106,6 +110,20 @@ pub fn golden_version_1(backend: &Backend) {
         let path = golden::repository_path(&format!("tests/golden/version_1/{file}.safetensors"));
         check_golden(backend, name, Model::load(path));
     }
+}
+
+/// Alignment and guides, whole and in tiles, with a model file of version 3 that never changes.
+pub fn golden_guides(backend: &Backend) {
+    let path = |name: &str| golden::repository_path(&format!("tests/golden/version_3/{name}"));
+    let [noisy, expected] = ["noisy.y4m", "result.y4m"].map(|name| std::fs::read(path(name)).unwrap());
+    let model = Model::load(path("model.safetensors")).unwrap();
+    let [whole, tiled] = [None, Some(1)].map(|tile| {
+        let (settings, options) = (Settings::default(), FileOptions::default());
+        let go_on = |_| std::ops::ControlFlow::Continue(());
+        backend.open_tiled(&model, tile).denoise_encoded(&noisy, &settings, &options, go_on).unwrap().0
+    });
+    assert!(whole == tiled);
+    golden::clip(&whole).assert_near(&golden::clip(&expected), backend.tolerance, "guides");
 }
 
 pub fn odd_and_tiny_sizes(backend: &Backend) {

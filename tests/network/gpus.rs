@@ -1,6 +1,6 @@
 //! Opens a GPU back end, and makes sure that it is the one under test.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use d4r::{Denoiser, Device, DeviceOptions, Kernels, Model};
 use tracing::{Event, Level, Subscriber};
@@ -22,13 +22,16 @@ impl<S: Subscriber> Layer<S> for PanicOnStepDown {
 
 /// `kernel_name` is part of the denoiser's description.
 pub fn find(device: Device, kernels: Kernels, kernel_name: &str) -> Backend {
-    // One test at a time, so that the others find the compiled kernels in the driver's cache.
-    static OPENING: Mutex<()> = Mutex::new(());
-    let _turn = OPENING.lock();
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(PanicOnStepDown));
-    let mut options = DeviceOptions::default();
-    (options.device, options.kernels) = (device, kernels);
-    let description = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap().description();
-    assert!(description.contains(kernel_name), "{description} has no {kernel_name}; is D4R_SKIP_TIMING set?");
+    // The first test opens it, so that the others find the compiled kernels in the driver's cache.
+    static FOUND: Mutex<Vec<(Device, Kernels)>> = Mutex::new(Vec::new());
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    if !found.contains(&(device, kernels)) {
+        let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(PanicOnStepDown));
+        let mut options = DeviceOptions::default();
+        (options.device, options.kernels) = (device, kernels);
+        let name = Denoiser::open(&Model::built_in("fast").unwrap(), &options).unwrap().description();
+        assert!(name.contains(kernel_name), "{name} has no {kernel_name}; is D4R_SKIP_TIMING set?");
+        found.push((device, kernels));
+    }
     Backend { device, kernels, tolerance: 0.6 }
 }

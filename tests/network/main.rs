@@ -4,6 +4,7 @@ mod bands;
 mod cases;
 mod gpus;
 mod shapes;
+mod stages;
 #[path = "../support/mod.rs"]
 mod support;
 mod yardsticks;
@@ -12,7 +13,7 @@ use cases::{Backend, on_backend};
 use d4r::{Device, Kernels};
 
 // Each row is a module of tests. The tolerance is in 8-bit levels: 0.05 for f32 arithmetic, 0.2 for 16-bit
-// integers, and 0.6 for f16. CI has lavapipe, so it runs all but those named `gpu_`.
+// integers, and 0.6 for f16. CI has lavapipe, so it needs no GPU but for those named `gpu_`.
 const CPU_TOLERANCE: f32 = if cfg!(target_arch = "aarch64") { 0.6 } else { 0.2 };
 on_backend!(cpu, Backend { device: Device::Cpu, kernels: Kernels::Auto, tolerance: CPU_TOLERANCE });
 on_backend!(cpu_plain, Backend { device: Device::Cpu, kernels: Kernels::Plain, tolerance: 0.05 });
@@ -30,6 +31,11 @@ on_backend!(
 on_backend!(
     gpu_nvidia_cuda,
     gpus::find(Device::Cuda(None), Kernels::Auto, "tensor cores"),
+    "needs an NVIDIA GPU"
+);
+on_backend!(
+    gpu_nvidia_cuda_plain,
+    gpus::find(Device::Cuda(None), Kernels::Plain, "tensor cores"),
     "needs an NVIDIA GPU"
 );
 #[cfg(target_os = "macos")]

@@ -45,7 +45,7 @@ MAKES_HANDLE(cuModuleLoadData) MAKES_HANDLE(cuModuleGetFunction)
 DOES_NOTHING(cuInit) DOES_NOTHING(cuFuncSetAttribute) DOES_NOTHING(cuLaunchKernel) DOES_NOTHING(cuEventRecord)
 DOES_NOTHING(cuCtxSynchronize) DOES_NOTHING(cuStreamSynchronize) DOES_NOTHING(cuEventSynchronize)
 DOES_NOTHING(cuStreamWaitEvent) DOES_NOTHING(cuStreamDestroy_v2) DOES_NOTHING(cuEventDestroy_v2)
-DOES_NOTHING(cuModuleUnload) DOES_NOTHING(cuDevicePrimaryCtxRelease_v2)
+DOES_NOTHING(cuEventQuery) DOES_NOTHING(cuModuleUnload) DOES_NOTHING(cuDevicePrimaryCtxRelease_v2)
 DOES_NOTHING(cuMemHostRegister_v2) DOES_NOTHING(cuMemHostUnregister)
 
 }

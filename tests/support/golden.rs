@@ -25,3 +25,12 @@ pub fn result(model: &str, case: &str) -> Picture {
     let rgb = bytemuck::pod_collect_to_vec(tensor.data());
     Picture { width: tensor.shape()[1], height: tensor.shape()[0], rgb }
 }
+
+/// All that follows the header of a Y4M file of 16 bits, as one row.
+pub fn clip(file: &[u8]) -> Picture {
+    let frames = file.splitn(2, |byte| *byte == b'\n').nth(1).unwrap();
+    let rgb = Vec::from_iter(
+        frames.as_chunks().0.iter().map(|code| f32::from(u16::from_le_bytes(*code)) / 65280.0),
+    );
+    Picture { width: rgb.len() / 3, height: 1, rgb }
+}

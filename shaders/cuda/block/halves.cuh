@@ -1,4 +1,4 @@
-// Arithmetic on fragments in f16, two values an instruction. It needs sm_86.
+// Arithmetic on fragments in f16, two values an instruction.
 #pragma once
 
 constexpr float LOG2_E = 1.442695041f;
@@ -13,6 +13,16 @@ INLINE uint times(uint a, uint b) {
 INLINE uint plus_square(uint sum, uint x) {
     asm("fma.rn.f16x2 %0, %1, %1, %0;" : "+r"(sum) : "r"(x));
     return sum;
+}
+
+// sums (16x32) += left (16x32) times right (32x32), in f16.
+INLINE void multiply_add(Left& sums, const Left& left, const Right& right) {
+    EACH(k, 2) EACH(j, 4) {
+        const uint *upper = &left.row[0].x + 2 * k, *lower = &left.row[1].x + 2 * k, *column = &right.part[j].x + 2 * k;
+        asm("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
+            : "+r"((&sums.row[0].x)[j]), "+r"((&sums.row[1].x)[j])
+            : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(column[0]), "r"(column[1]));
+    }
 }
 
 INLINE Left product(Left left, Left other) {

@@ -177,7 +177,7 @@ block(const __grid_constant__ Pass pass, const __grid_constant__ Layer layer, co
     for (uint round = 0; round < rounds; round++) {
         Window window = window_of(round);
         window.enter();
-        if (!layer.embed) prefetch_tokens(window_of(round + 1));
+        if (!layer.pictures) prefetch_tokens(window_of(round + 1));
         window.normalise(layer.out_bias);
         attend(window, shared, ring);
         window.normalise(layer.fc2_bias);

@@ -82,14 +82,22 @@ pub unsafe fn run_window<S: Isa>(isa: S, work: &LayerWork, index: usize, scratch
                 input.token(x, y)
             });
         }
-        PackedEntry::Embed(matrix) => {
-            let patches = bytemuck::cast_slice_mut(&mut scratch.staged).as_chunks_mut().0;
-            work.source.read_patches(&coordinates.xs, &coordinates.ys, patches);
-            gather(&mut scratch.side[..PATCH_VALUES], |token| &patches[token]);
+        PackedEntry::Embed(matrices) => {
             for (row, &bias) in scratch.tokens.iter_mut().zip(work.embed_bias) {
                 row.0.fill(bias);
             }
-            multiply(isa, matrix, &scratch.side[..PATCH_VALUES], &mut scratch.tokens[..width], Accumulate);
+            for (picture, matrix) in matrices.iter().enumerate() {
+                let patches = bytemuck::cast_slice_mut(&mut scratch.staged).as_chunks_mut().0;
+                work.source.guide(picture).read_patches(&coordinates.xs, &coordinates.ys, patches);
+                gather(&mut scratch.side[..PATCH_VALUES], |token| &patches[token]);
+                multiply(
+                    isa,
+                    matrix,
+                    &scratch.side[..PATCH_VALUES],
+                    &mut scratch.tokens[..width],
+                    Accumulate,
+                );
+            }
         }
         PackedEntry::Expand(matrix) => {
             expand(isa, matrix, read(pass.parents), read(pass.input), &coordinates, scratch);

@@ -90,7 +90,10 @@ impl Backend for CpuBackend {
     fn limits(&self) -> Limits {
         Limits {
             value_bytes: size_of::<f32>(),
-            pixel_copies: 1,
+            slots: 1,
+            shares_memory: true,
+            runs_stages: false,
+            has_room_for_two: false,
             buffer_bytes: isize::MAX as usize,
             memory_bytes: 1 << 30,
             // A 2-megapixel picture is one tile. Twice the memory would save some 3% in halos.
@@ -101,14 +104,16 @@ impl Backend for CpuBackend {
     fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
         let (plan, format, kernels) = (run.plan, canvas.format(), &*self.kernels);
         let arena = self.arena.reserve(plan.largest(|tile| tile.arena_values))?;
-        let noisy = self.source.reserve(plan.largest(|tile| format.bytes(tile.source)))?;
+        let noisy = self.source.reserve(plan.largest(|tile| tile.source_bytes(format)))?;
         let clean = self.target.reserve(plan.largest(|tile| format.bytes(tile.target)))?;
         let scratch: &mut [Scratch] = self.scratch.reserve(rayon::current_num_threads())?;
         let mut timings = Timings::new(self.layers.len());
         for tile in &plan.tiles {
-            let noisy = &mut noisy[..format.bytes(tile.source)];
-            canvas.read(tile.source, noisy);
-            let source = &SourcePixels { bytes: noisy, format, area: tile.source, picture: plan.picture };
+            let noisy = &mut noisy[..tile.source_bytes(format)];
+            canvas.read(tile.source, tile.pictures, noisy);
+            let stride = noisy.len() / tile.source.height;
+            let source =
+                &SourcePixels { bytes: noisy, format, area: tile.source, stride, picture: plan.picture };
 
             let shared = &SharedArena::new(arena);
             for ((weights, pass), time) in self.layers.iter().zip(&tile.passes).zip(&mut timings.layers) {

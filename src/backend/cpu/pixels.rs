@@ -55,6 +55,8 @@ pub struct SourcePixels<'a> {
     pub bytes: &'a [u8],
     pub format: SampleFormat,
     pub area: Rect,
+    /// Bytes from one row to the next. Those of any guides lie between.
+    pub stride: usize,
     /// Width and height of the whole picture.
     pub picture: [usize; 2],
 }
@@ -62,6 +64,12 @@ pub struct SourcePixels<'a> {
 type Patch = [f32; PATCH_VALUES];
 
 impl SourcePixels<'_> {
+    /// Counting from 1; 0 is the estimate itself.
+    #[inline(always)]
+    pub fn guide(&self, number: usize) -> Self {
+        Self { bytes: &self.bytes[number * self.format.row_bytes(self.area.width)..], ..*self }
+    }
+
     /// Reads the patch of each token in the columns `xs` and the rows `ys`, scaled for the embed.
     #[inline(always)]
     pub fn read_patches(&self, xs: &[usize; WINDOW], ys: &[usize; WINDOW], patches: &mut [Patch]) {
@@ -99,8 +107,7 @@ impl SourcePixels<'_> {
 
     #[inline(always)]
     fn row<T: Sample>(&self, y: usize) -> &[T] {
-        let row_bytes = self.format.row_bytes(self.area.width);
-        cast_slice(&self.bytes[(y - self.area.y) * row_bytes..][..row_bytes])
+        cast_slice(&self.bytes[(y - self.area.y) * self.stride..][..self.format.row_bytes(self.area.width)])
     }
 }
 

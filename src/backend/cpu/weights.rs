@@ -33,7 +33,8 @@ pub struct PackedLayer {
 
 pub enum PackedEntry {
     Tokens,
-    Embed(Packed),
+    /// One for each picture.
+    Embed(Vec<Packed>),
     Expand(ParentMatrix),
 }
 
@@ -81,11 +82,9 @@ impl PackedLayer {
             }
         };
         Self {
-            entry: match (kind.entry, &weights.entry) {
-                (Entry::Embed, Some(embed)) => PackedEntry::Embed(pack_whole(embed)),
-                (Entry::Expand { .. }, Some(expand)) => {
-                    PackedEntry::Expand(ParentMatrix::new(expand, products))
-                }
+            entry: match (kind.entry, &weights.entry[..]) {
+                (Entry::Embed { .. }, embed) => PackedEntry::Embed(embed.iter().map(pack_whole).collect()),
+                (Entry::Expand { .. }, [expand]) => PackedEntry::Expand(ParentMatrix::new(expand, products)),
                 _ => PackedEntry::Tokens,
             },
             heads: weights.table.chunks(WINDOW_TOKENS * WINDOW_TOKENS).enumerate().map(head).collect(),

@@ -25,6 +25,10 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    pub fn is_hopper(&self) -> bool {
+        self.capability == (9, 0)
+    }
+
     /// Says why the kernels cannot run on this device, if they cannot.
     pub fn check(&self) -> Result<(), Fault> {
         require("compute capability", self.capability, OLDEST_CAPABILITY)

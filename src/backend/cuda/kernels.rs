@@ -19,10 +19,11 @@ const BLOCKS: [&[u8]; 5] = modules!("block_32", "block_64", "block_96", "block_1
 /// One for each width, from 64 up.
 const HOPPER_BLOCKS: [&[u8]; 4] = modules!("hopper_64", "hopper_96", "hopper_128", "hopper_160");
 const FINISH: [&[u8]; 1] = modules!("block_finish");
+const STAGES: [&[u8]; 1] = modules!("stages");
 
 /// Changes whenever the kernels do.
 pub fn code_checksum() -> u32 {
-    let all = BLOCKS.iter().chain(&HOPPER_BLOCKS).chain(&FINISH);
+    let all = BLOCKS.iter().chain(&HOPPER_BLOCKS).chain(&FINISH).chain(&STAGES);
     all.fold(0, |sum, code| sum ^ crc32fast::hash(code))
 }
 
@@ -34,10 +35,10 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn new(gpu: &Gpu, kind: LayerKind) -> Self {
+    pub fn new(is_hopper: bool, kind: LayerKind) -> Self {
         // The other layers do too little with each weight for the warpgroup kernel to pay.
         let suits = kind.width > FRAGMENT && kind.attention != Attention::Positional;
-        Self { width: kind.width, hopper: suits && gpu.info.capability == (9, 0) }
+        Self { width: kind.width, hopper: suits && is_hopper }
     }
 }
 
@@ -75,6 +76,10 @@ impl Kernel {
     pub fn finish_and_ceiling(gpu: &Gpu) -> Result<(Self, Self), Fault> {
         let module = gpu.load(FINISH[0])?;
         Ok((Self::new(module.load_function("finish")?)?, Self::new(module.load_function("ceiling")?)?))
+    }
+
+    pub fn stages(gpu: &Gpu) -> Result<Self, Fault> {
+        Self::new(gpu.load(STAGES[0])?.load_function("stage")?)
     }
 
     pub fn over(&self, [across, down]: [u32; 2]) -> LaunchConfig {

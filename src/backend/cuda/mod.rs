@@ -9,8 +9,8 @@ mod slot;
 
 use cudarc::driver::{CudaSlice, PushKernelArg};
 
-use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
-use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
+use super::fused::{self, Band, Finished, Piece, Slots};
+use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Sizes, Tile, Timings};
 use crate::Model;
 use driver::Gpu;
 pub use kernels::code_checksum;
@@ -26,8 +26,9 @@ pub struct CudaBackend {
 }
 
 impl CudaBackend {
-    pub fn new(index: usize, model: &Model) -> Result<Self, Fault> {
-        let network = Network::new(Gpu::open(index)?, model)?;
+    /// Without `tuning`, Hopper takes the kernel that every other GPU does.
+    pub fn new(index: usize, model: &Model, tuning: bool) -> Result<Self, Fault> {
+        let network = Network::new(Gpu::open(index)?, model, tuning)?;
         Ok(Self { slots: Vec::new(), arena: None, sizes: Sizes::default(), network })
     }
 
@@ -48,7 +49,7 @@ impl CudaBackend {
 }
 
 impl Slots for CudaBackend {
-    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
+    fn source(&mut self, slot: usize, _: &Run, band: &Band) -> &mut [u8] {
         self.slots[slot].source(band)
     }
 
@@ -76,13 +77,15 @@ impl Slots for CudaBackend {
 
 impl Backend for CudaBackend {
     fn limits(&self) -> Limits {
-        fused::limits(self.network.gpu.info.memory_bytes as u64, usize::MAX)
+        let memory_bytes = self.network.gpu.info.memory_bytes as u64;
+        // A card of 8 GB reports a little less.
+        Limits { has_room_for_two: memory_bytes >= 7 << 30, ..fused::limits(memory_bytes, usize::MAX) }
     }
 
     fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
         // Each run may come on another thread, where the context is not yet current.
         self.network.gpu.stream.context().bind_to_thread()?;
-        self.reserve(Sizes::of(run.plan, canvas.format()))?;
+        self.reserve(Sizes::of(run.plan, canvas.format(), run.stages, &self.limits()))?;
         self.network.gpu.stream.memcpy_htod(run.embed_bias, &mut self.network.numbers)?;
         fused::stream(self, run, canvas, progress)
     }

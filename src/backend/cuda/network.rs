@@ -10,6 +10,7 @@ use super::packing;
 use crate::Model;
 use crate::backend::Fault;
 use crate::backend::fused::{FinishArguments, LayerArguments, Offsets, Packed, PassArguments};
+use crate::backend::stages::Launch;
 use crate::model::Layer;
 
 /// `Buffers` in `shaders/cuda/block/instructions.cuh`.
@@ -28,6 +29,8 @@ unsafe impl DeviceRepr for BufferArguments {}
 unsafe impl DeviceRepr for PassArguments {}
 // SAFETY: as above.
 unsafe impl DeviceRepr for FinishArguments {}
+// SAFETY: as above.
+unsafe impl DeviceRepr for Launch {}
 
 pub struct Step {
     pub layer: Layer,
@@ -40,30 +43,33 @@ pub struct Network {
     pub gpu: Gpu,
     pub steps: Vec<Step>,
     pub finish: Kernel,
+    pub stages: Kernel,
     pub ceiling: Kernel,
     pub weights: CudaSlice<u16>,
     pub numbers: CudaSlice<f32>,
 }
 
 impl Network {
-    pub fn new(gpu: Gpu, model: &Model) -> Result<Self, Fault> {
+    pub fn new(gpu: Gpu, model: &Model, tuning: bool) -> Result<Self, Fault> {
+        let is_hopper = tuning && gpu.info.is_hopper();
         let layers = model.shape().layers();
-        let choices: HashSet<Choice> = layers.iter().map(|layer| Choice::new(&gpu, layer.kind)).collect();
+        let choices: HashSet<Choice> =
+            layers.iter().map(|layer| Choice::new(is_hopper, layer.kind)).collect();
         let load = |&choice: &Choice| Ok((choice, Kernel::block(&gpu, choice)?));
         let kernels: HashMap<_, _> = choices.iter().map(load).collect::<Result<_, Fault>>()?;
         let (finish, ceiling) = Kernel::finish_and_ceiling(&gpu)?;
 
         let (warp, warpgroup) = (packing::warp_order(), packing::warpgroup_order());
-        let block_order = |kind| if Choice::new(&gpu, kind).hopper { &warpgroup } else { &warp };
+        let block_order = |kind| if Choice::new(is_hopper, kind).hopper { &warpgroup } else { &warp };
         let mut packed = Packed::with_block_orders(model, &warp, block_order);
         for (layer, offsets) in layers.iter().zip(&packed.offsets) {
-            if Choice::new(&gpu, layer.kind).hopper {
+            if Choice::new(is_hopper, layer.kind).hopper {
                 packing::arrange_stages(&mut packed.fragments, layer.kind, offsets);
             }
         }
         let steps = layers.into_iter().zip(&packed.offsets).map(|(layer, &offsets)| Step {
             arguments: LayerArguments::new(layer.kind, &offsets),
-            kernel: kernels[&Choice::new(&gpu, layer.kind)].clone(),
+            kernel: kernels[&Choice::new(is_hopper, layer.kind)].clone(),
             layer,
             offsets,
         });
@@ -71,7 +77,7 @@ impl Network {
         let weights = gpu.stream.clone_htod(bytemuck::cast_slice::<_, u16>(&packed.fragments))?;
         let numbers = gpu.stream.clone_htod(&packed.runs)?;
         gpu.stream.synchronize()?;
-        Ok(Self { gpu, steps, finish, ceiling, weights, numbers })
+        Ok(Self { stages: Kernel::stages(&gpu)?, gpu, steps, finish, ceiling, weights, numbers })
     }
 
     pub fn buffers(

@@ -3,15 +3,19 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, PushKernelArg};
 
 use super::network::Network;
 use super::pinned::Pinned;
-use crate::backend::fused::{Band, FinishArguments, Finished, PassArguments, Piece, Sizes, check_finite};
-use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
+use crate::backend::fused::{Band, FinishArguments, Finished, PassArguments, Piece, check_finite};
+use crate::backend::stages::Launch;
+use crate::backend::{Fault, Progress, Run, SampleFormat, Sizes, Tile};
+
+/// A longer wait sleeps, and leaves the core to the codecs. Waking from a shorter one would take much of its time.
+const LONGEST_SPIN: Duration = Duration::from_millis(2);
 
 pub struct Slot {
     /// These two first, so that they wait for their copies before the other buffers go.
@@ -20,6 +24,8 @@ pub struct Slot {
     copies: Arc<CudaStream>,
     source: CudaSlice<u8>,
     target: CudaSlice<u8>,
+    samples: CudaSlice<u8>,
+    finished: CudaSlice<u8>,
     not_finite: CudaSlice<u8>,
     /// Where in `download` that word is copied to: after the pixels.
     not_finite_copy: Range<usize>,
@@ -46,16 +52,21 @@ pub fn elapsed(from: &CudaEvent, to: &CudaEvent) -> Result<Duration, Fault> {
 impl Slot {
     pub fn new(network: &Network, sizes: Sizes) -> Result<Self, Fault> {
         let stream = &network.gpu.stream;
-        let (source, target) = (stream.alloc_zeros(sizes.source)?, stream.alloc_zeros(sizes.target)?);
-        let not_finite = stream.alloc_zeros(size_of::<u32>())?;
-        let not_finite_copy = sizes.target..sizes.target + not_finite.len();
+        // A driver without memory pools refuses to make an empty buffer.
+        let buffer = |bytes: usize| stream.alloc_zeros(bytes.max(1));
+        let (source, target) = (buffer(sizes.source)?, buffer(sizes.target)?);
+        let (samples, finished) = (buffer(sizes.samples)?, buffer(sizes.finished)?);
+        let not_finite = buffer(size_of::<u32>())?;
+        let not_finite_copy = sizes.download..sizes.download + not_finite.len();
         let copies = stream.fork()?;
         Ok(Self {
-            upload: Pinned::new(&copies, sizes.source)?,
+            upload: Pinned::new(&copies, sizes.upload)?,
             download: Pinned::new(&copies, not_finite_copy.end)?,
             copies,
             source,
             target,
+            samples,
+            finished,
             not_finite,
             not_finite_copy,
             in_flight: VecDeque::new(),
@@ -77,12 +88,14 @@ impl Slot {
         piece: &Piece,
     ) -> Result<(), Fault> {
         let stream = &network.gpu.stream;
-        if let Some(band) = &piece.source {
+        if let Some(band) = piece.source.as_ref().filter(|band| !band.bytes.is_empty()) {
             // SAFETY: the band is this piece's, and the host keeps off it until the tile is finished.
             let pixels = unsafe { self.upload.bytes(band.bytes.clone()) };
-            self.copies.memcpy_htod(&*pixels, &mut self.source.slice_mut(band.bytes.clone()))?;
+            let arrival = if run.stages.is_some() { &mut self.samples } else { &mut self.source };
+            self.copies.memcpy_htod(&*pixels, &mut arrival.slice_mut(band.bytes.clone()))?;
             stream.join(&self.copies)?;
         }
+        piece.before.iter().try_for_each(|stage| self.launch(network, stage))?;
         let stamp = || (!run.in_bands).then(|| stamp(stream)).transpose();
         let mut started = Started { stamps: Vec::from_iter(stamp()?), downloaded: None, macs: 0 };
         for (layer, pass) in &piece.passes {
@@ -110,27 +123,46 @@ impl Slot {
             // SAFETY: as above.
             unsafe { launch.launch(network.finish.over(arguments.workgroups())) }?;
             started.stamps.extend(stamp()?);
+            piece.after.iter().try_for_each(|stage| self.launch(network, stage))?;
             self.copies.join(stream)?;
-            started.downloaded = Some(self.start_download(band)?);
+            started.downloaded = Some(self.start_download(run, band)?);
         }
         self.in_flight.push_back(started);
         Ok(())
     }
 
-    fn start_download(&mut self, band: &Band) -> Result<CudaEvent, Fault> {
+    fn launch(&mut self, network: &Network, stage: &Launch) -> Result<(), Fault> {
+        let mut launch = network.gpu.stream.launch_builder(&network.stages.function);
+        launch
+            .arg(stage)
+            .arg(&mut self.samples)
+            .arg(&mut self.source)
+            .arg(&self.target)
+            .arg(&mut self.finished);
+        // SAFETY: these are the kernel's parameters, and the tile's recipe keeps it within the buffers.
+        unsafe { launch.launch(network.stages.over(stage.workgroups())) }?;
+        Ok(())
+    }
+
+    fn start_download(&mut self, run: &Run, band: &Band) -> Result<CudaEvent, Fault> {
         // SAFETY: the band is this piece's, and the host keeps off it until the piece is finished.
         let pixels = unsafe { self.download.bytes(band.bytes.clone()) };
-        self.copies.memcpy_dtoh(&self.target.slice(band.bytes.clone()), pixels)?;
+        let departure = if run.stages.is_some() { &self.finished } else { &self.target };
+        self.copies.memcpy_dtoh(&departure.slice(band.bytes.clone()), pixels)?;
         // SAFETY: only this stream writes the word, and `check_finite` allows for that.
         let word = unsafe { self.download.bytes(self.not_finite_copy.clone()) };
         self.copies.memcpy_dtoh(&self.not_finite, word)?;
-        Ok(self.copies.record_event(None)?)
+        Ok(self.copies.record_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))?)
     }
 
     pub fn finish(&mut self, piece: &Piece, progress: &mut Progress) -> Result<Finished<'_>, Fault> {
         let Started { stamps, downloaded, macs } = self.in_flight.pop_front().expect("the piece was started");
+        if let Some(downloaded) = downloaded {
+            let start = Instant::now();
+            while !downloaded.is_complete() && start.elapsed() < LONGEST_SPIN {}
+            downloaded.synchronize()?;
+        }
         let times = stamps.windows(2).map(|pair| elapsed(&pair[0], &pair[1])).collect::<Result<_, _>>()?;
-        downloaded.iter().try_for_each(CudaEvent::synchronize)?;
         // SAFETY: as for the word's copy.
         check_finite(unsafe { self.download.bytes(self.not_finite_copy.clone()) })?;
         progress(macs)?;

@@ -7,21 +7,26 @@ use super::pieces::Band;
 use crate::backend::{FeatureMap, Pass, Rect, Run, SampleFormat, Tile};
 use crate::model::{Attention, Entry, Exit, Layer, LayerKind, OUTPUT_GAIN, WINDOW};
 
-/// Whether a layer is positional, has the QK norm, embeds, expands, merges and has the head.
+/// Whether a layer is positional and has the QK norm; how many pictures it embeds; whether it expands, merges and
+/// has the head.
 pub fn switches(kind: LayerKind) -> [u32; 6] {
     [
-        kind.attention == Attention::Positional,
-        kind.attention == Attention::Content { qk_norm: true },
-        kind.entry == Entry::Embed,
-        matches!(kind.entry, Entry::Expand { .. }),
-        matches!(kind.exit, Exit::Merge { .. }),
-        kind.exit == Exit::Head,
+        (kind.attention == Attention::Positional).into(),
+        (kind.attention == Attention::Content { qk_norm: true }).into(),
+        kind.entry.pictures() as u32,
+        matches!(kind.entry, Entry::Expand { .. }).into(),
+        matches!(kind.exit, Exit::Merge { .. }).into(),
+        (kind.exit == Exit::Head).into(),
     ]
-    .map(u32::from)
 }
 
 fn rect(area: Rect) -> [u32; 4] {
     [area.x, area.y, area.width, area.height].map(|value| value as u32)
+}
+
+/// To the kernels, the guides are further columns of the source.
+fn source(tile: &Tile) -> [u32; 4] {
+    rect(Rect { width: tile.pictures * tile.source.width.next_multiple_of(4), ..tile.source })
 }
 
 fn sample_bytes(format: SampleFormat) -> u32 {
@@ -73,7 +78,7 @@ impl PassArguments {
             sample_bytes: sample_bytes(format),
             first_fragment: offsets.first_fragment,
             first_run: offsets.first_run,
-            source: rect(tile.source),
+            source: source(tile),
             input: pass.input.map(Into::into).unwrap_or_default(),
             parents: pass.parents.map(Into::into).unwrap_or_default(),
             output: pass.output.into(),
@@ -128,7 +133,7 @@ impl FinishArguments {
         Self {
             mix: run.mix.map(|row| row.map(|weight| weight * OUTPUT_GAIN)),
             sample_bytes: sample_bytes(format),
-            source: rect(tile.source),
+            source: source(tile),
             target: rect(Rect { height: first_row + band.area.height, ..tile.target }),
             patches: tile.passes.last().map(|pass| pass.output.into()).unwrap_or_default(),
             first_row: first_row as u32,

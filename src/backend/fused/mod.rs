@@ -11,4 +11,4 @@ pub use arguments::{FinishArguments, LayerArguments, PassArguments, switches};
 pub use ceiling::{CEILING_GROUP_MACS, peak_rate};
 pub use packing::{FRAGMENT, Offsets, Order, Packed, Sections};
 pub use pieces::{Band, MOST_BANDS, Piece};
-pub use streaming::{Finished, Sizes, Slots, check_finite, limits, stream};
+pub use streaming::{Finished, Slots, check_finite, limits, stream};

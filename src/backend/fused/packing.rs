@@ -127,10 +127,11 @@ impl Packed {
 
 fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order, block: &Order) -> (Packed, Sections) {
     let mut packed = Packed::default();
-    match &weights.entry {
-        Some(embed) if kind.entry == Entry::Embed => packed.push_matrix(&pad_patch_lines(embed), order),
-        Some(expand) => packed.push_matrix(expand, order),
-        None => {}
+    for matrix in &weights.entry {
+        match kind.entry {
+            Entry::Embed { .. } => packed.push_matrix(&pad_patch_lines(matrix), order),
+            _ => packed.push_matrix(matrix, order),
+        }
     }
     let attention = packed.next_fragment();
     // K and V first, so that they are on their way to shared memory while Q is computed.
@@ -147,7 +148,7 @@ fn pack_layer(kind: LayerKind, weights: &LayerWeights, order: &Order, block: &Or
     let exit = packed.next_fragment();
     weights.exit.iter().for_each(|matrix| packed.push_matrix(matrix, order));
 
-    let entry_bias = weights.entry.as_ref().map_or(&[][..], |entry| &entry.bias);
+    let entry_bias = weights.entry.first().map_or(&[][..], |entry| &entry.bias);
     let exit_bias =
         weights.exit.as_ref().filter(|_| kind.exit != Exit::Head).map_or(&[][..], |exit| &exit.bias);
     packed.push_runs(entry_bias);

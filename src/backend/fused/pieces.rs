@@ -13,6 +13,7 @@
 
 use std::ops::Range;
 
+use crate::backend::stages::{Launch, StagedTile};
 use crate::backend::{Pass, Rect, SampleFormat, Tile};
 use crate::model::WINDOW;
 
@@ -27,7 +28,7 @@ const WINDOW_PIXELS: usize = 2 * WINDOW;
 #[derive(Debug)]
 pub struct Band {
     pub area: Rect,
-    /// Where they are in the tile's buffer.
+    /// What travels for them, in the tile's buffer. With stages, it may all have come for the rows above.
     pub bytes: Range<usize>,
 }
 
@@ -36,23 +37,45 @@ pub struct Band {
 pub struct Piece {
     /// Sent to the device first.
     pub source: Option<Band>,
+    /// The stages that make the source's band.
+    pub before: Vec<Launch>,
     /// Each with the index of its layer.
     pub passes: Vec<(usize, Pass)>,
     /// Written by the last pass, and sent back.
     pub target: Option<Band>,
+    /// The stage that finishes it.
+    pub after: Option<Launch>,
 }
 
 impl Piece {
+    /// Makes the file's own samples travel, in place of RGB.
+    pub fn add_stages(&mut self, staged: &StagedTile, are_frames_there: bool) {
+        if let Some(Band { area, bytes }) = &mut self.source {
+            (self.before, *bytes) =
+                (staged.before(*area, are_frames_there), staged.upload(*area, are_frames_there));
+        }
+        if let Some(Band { area, bytes }) = &mut self.target {
+            let (launch, finished) = staged.after(*area);
+            (self.after, *bytes) = (Some(launch), finished);
+        }
+    }
+
     /// Where its band of the target is, which may be nowhere.
     pub fn target_bytes(&self) -> Range<usize> {
         self.target.as_ref().map_or(0..0, |band| band.bytes.clone())
     }
 }
 
-/// Into how many bands these pixels are best cut. Floats take the host longer to compute than to travel,
-/// and it computes them faster all at once.
-pub fn bands_for(area: Rect, format: SampleFormat) -> usize {
-    if format == SampleFormat::F32 { 1 } else { (format.bytes(area) / BAND_BYTES).clamp(1, MOST_BANDS) }
+/// Into how many bands a tile's source and its target are best cut.
+pub fn bands_for(tile: &Tile, format: SampleFormat, staged: Option<&StagedTile>) -> [usize; 2] {
+    let bytes = match staged {
+        Some(staged) if staged.has_whole_frames() => [0, staged.finished_bytes()],
+        Some(staged) => [staged.sample_bytes()[0], staged.finished_bytes()],
+        // Floats take the host longer to compute than to travel, and it computes them faster all at once.
+        None if format == SampleFormat::F32 => [0, 0],
+        None => [tile.source, tile.target].map(|area| format.bytes(area)),
+    };
+    bytes.map(|bytes| (bytes / BAND_BYTES).clamp(1, MOST_BANDS))
 }
 
 /// With at most this many bands on the way in, and on the way out.
@@ -62,16 +85,18 @@ pub fn cut(tile: &Tile, format: SampleFormat, [bands_in, bands_out]: [usize; 2])
     let rows_read = |windows_end: usize| windows_end * WINDOW_PIXELS + 1;
     let mut pieces: Vec<Piece> = Vec::new();
     let mut second = tile.passes[..last].get(1).cloned();
-    for (pass, source) in split(&tile.passes[0], tile.source, format, bands_in, rows_read) {
+    let row_bytes = tile.pictures * format.row_bytes(tile.source.width);
+    for (pass, source) in split(&tile.passes[0], tile.source, row_bytes, bands_in, rows_read) {
         let ready = second.as_mut().and_then(|second| take_ready(second, &pass, &tile.passes[0]));
         let passes = [(0, pass)].into_iter().chain(ready.map(|ready| (1, ready))).collect();
-        pieces.push(Piece { source, passes, target: None });
+        pieces.push(Piece { source, passes, ..Piece::default() });
     }
     let mut piece = pieces.pop().expect("a pass has windows");
     piece.passes.extend(tile.passes[..last].iter().cloned().enumerate().skip(2));
     // A shift is less than a window, and a pixel needs the token below its own.
     let rows_covered = |windows_end: usize| (windows_end - 1) * WINDOW_PIXELS;
-    for (pass, target) in split(&tile.passes[last], tile.target, format, bands_out, rows_covered) {
+    let row_bytes = format.row_bytes(tile.target.width);
+    for (pass, target) in split(&tile.passes[last], tile.target, row_bytes, bands_out, rows_covered) {
         piece.passes.extend((last > 0).then_some((last, pass)));
         pieces.push(Piece { target, ..std::mem::take(&mut piece) });
     }
@@ -94,11 +119,11 @@ fn take_ready(next: &mut Pass, done: &Pass, whole: &Pass) -> Option<Pass> {
 fn split(
     pass: &Pass,
     area: Rect,
-    format: SampleFormat,
+    row_bytes: usize,
     bands: usize,
     pixels_end: impl Fn(usize) -> usize,
 ) -> impl Iterator<Item = (Pass, Option<Band>)> {
-    let (windows, row_bytes) = (pass.windows, format.row_bytes(area.width));
+    let windows = pass.windows;
     let (bands, mut next_row) = (bands.min(windows.height), 0);
     (0..bands).map(move |band| {
         let [top, bottom] = [band, band + 1].map(|edge| windows.y + windows.height * edge / bands);

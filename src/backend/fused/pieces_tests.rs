@@ -72,13 +72,7 @@ proptest! {
         let (down, up) = blocks;
         let shape = Shape { widths: vec![32; down.len()], down, up, ..Model::built_in("fast").unwrap().shape().clone() };
         let (tiler, limits) = (Tiler::new(&shape), fused::limits(4 << 30, 1 << 30));
-        let request = Request {
-            picture: [9, height],
-            area: Rect::of_size(9, height),
-            format: FORMAT,
-            side: Some(side),
-            memory_bytes: limits.memory_bytes,
-        };
+        let request = Request { side: Some(side), ..Request::whole([9, height], FORMAT, limits.memory_bytes) };
         for tile in &tiler.plan(&request, &limits).unwrap().tiles {
             follow(tiler.layers(), height, tile, &cut(tile, FORMAT, bands));
         }

@@ -4,48 +4,21 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::pieces::{self, Band, Piece};
-use crate::backend::{Canvas, Fault, Limits, Plan, Progress, Run, SampleFormat, Tile, Timings};
-
-/// A slot holds the buffers of one tile in flight.
-const SLOTS: usize = 2;
+use crate::backend::stages::StagedTile;
+use crate::backend::{Canvas, Fault, Limits, Progress, Run, SLOTS, SampleFormat, Tile, Timings, slots_for};
 
 /// For a GPU with `memory_bytes` in all, which it shares with a desktop and perhaps with the CPU.
 pub fn limits(memory_bytes: u64, buffer_bytes: usize) -> Limits {
     Limits {
         value_bytes: size_of::<half::f16>(),
-        // Each slot has a copy on the host and one on the device.
-        pixel_copies: 2 * SLOTS,
+        slots: SLOTS,
+        shares_memory: false,
+        runs_stages: true,
+        has_room_for_two: false,
         // Larger buffers are where drivers' own arithmetic overflows.
         buffer_bytes: buffer_bytes.min(i32::MAX as usize),
         memory_bytes: (memory_bytes / 4).min(1 << 30) as usize,
         tile_pixels: 9 << 20,
-    }
-}
-
-/// The buffers that a plan needs, in bytes. Each slot has a source and a target.
-#[derive(Clone, Copy, Default)]
-pub struct Sizes {
-    pub arena: usize,
-    pub source: usize,
-    pub target: usize,
-    pub slots: usize,
-}
-
-impl Sizes {
-    pub fn of(plan: &Plan, format: SampleFormat) -> Self {
-        Self {
-            arena: 2 * plan.largest(|tile| tile.arena_values),
-            source: plan.largest(|tile| format.bytes(tile.source)),
-            target: plan.largest(|tile| format.bytes(tile.target)),
-            slots: plan.tiles.len().min(SLOTS),
-        }
-    }
-
-    pub fn hold(&self, other: &Self) -> bool {
-        self.arena >= other.arena
-            && self.source >= other.source
-            && self.target >= other.target
-            && self.slots >= other.slots
     }
 }
 
@@ -60,7 +33,7 @@ pub struct Finished<'a> {
 /// A device's queue of pieces. They run in the order in which they were started.
 pub trait Slots {
     /// Host memory for a band of the next piece to start.
-    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8];
+    fn source(&mut self, slot: usize, run: &Run, band: &Band) -> &mut [u8];
     fn start(
         &mut self,
         slot: usize,
@@ -91,26 +64,42 @@ pub fn stream(
     let (tiles, format) = (&run.plan.tiles, canvas.format());
     let mut timings = Timings::new(run.plan.largest(|tile| tile.passes.len()));
     let mut in_flight = VecDeque::new();
-    let bands = |exposed, area| if exposed && run.in_bands { pieces::bands_for(area, format) } else { 1 };
-    let result = (0..tiles.len() + SLOTS - 1).try_for_each(|step| {
+    let count = slots_for(run.stages);
+    let result = (0..tiles.len() + count - 1).try_for_each(|step| {
         if let Some(tile) = tiles.get(step) {
+            let staged = run.stages.map(|stages| StagedTile::new(stages, format, tile));
             // The other copies are hidden behind a neighbouring tile.
-            let bands = [bands(step == 0, tile.source), bands(step + 1 == tiles.len(), tile.target)];
-            let pieces = pieces::cut(tile, format, bands);
-            for piece in &pieces {
+            let exposed =
+                [step == 0, step + 1 == tiles.len()].map(|is_end| (is_end || count == 1) && run.in_bands);
+            let bands = pieces::bands_for(tile, format, staged.as_ref());
+            let mut pieces =
+                pieces::cut(tile, format, [0, 1].map(|way| if exposed[way] { bands[way] } else { 1 }));
+            for piece in &mut pieces {
+                staged
+                    .iter()
+                    .for_each(|staged| piece.add_stages(staged, step >= count && staged.has_whole_frames()));
                 if let Some(band) = &piece.source {
-                    canvas.read(band.area, slots.source(step % SLOTS, band));
+                    let room = slots.source(step % count, run, band);
+                    match &staged {
+                        Some(staged) => staged.fill(band.bytes.clone(), room),
+                        None => canvas.read(band.area, tile.pictures, room),
+                    }
                 }
-                slots.start(step % SLOTS, run, format, tile, piece)?;
+                slots.start(step % count, run, format, tile, piece)?;
             }
-            in_flight.push_back(pieces);
+            in_flight.push_back((pieces, staged));
         }
-        let Some(oldest) = step.checked_sub(SLOTS - 1) else { return Ok(()) };
-        for piece in in_flight.pop_front().expect("the tile was started") {
-            let Finished { times, target } = slots.finish(oldest % SLOTS, &piece, progress)?;
+        let Some(oldest) = step.checked_sub(count - 1) else { return Ok(()) };
+        let (pieces, staged) = in_flight.pop_front().expect("the tile was started");
+        for piece in pieces {
+            let Finished { times, target } = slots.finish(oldest % count, &piece, progress)?;
             timings.add(piece.passes.iter().map(|(layer, _)| *layer), &times);
-            if let Some(band) = piece.target {
-                canvas.write(band.area, target);
+            let Some(band) = piece.target else { continue };
+            match (&staged, canvas.samples()) {
+                (Some(staged), Some((mut samples, origin))) => {
+                    staged.deliver(band.area, target, &mut samples, origin)
+                }
+                _ => canvas.write(band.area, target),
             }
         }
         Ok(())

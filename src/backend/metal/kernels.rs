@@ -28,6 +28,24 @@ pub const FINISH: &str = joined!(
     "metal/finish.metal"
 );
 
+/// Has the kernel `stage`.
+pub fn stages() -> String {
+    macro_rules! with_included {
+        ($source:expr, $($file:literal),*) => {
+            $source$(.replace(concat!("#include \"", $file, "\""), joined!($file)))*
+        };
+    }
+    with_included!(
+        joined!("metal/stages.metal"),
+        "stages/interface.h",
+        "stages/samples.h",
+        "stages/curves.h",
+        "stages/motion.h",
+        "stages/estimate.h",
+        "stages/launch.h"
+    )
+}
+
 /// Has the kernel `block`.
 pub fn block(width: usize) -> String {
     format!("#define WIDTH {width}\n{BLOCK}")
@@ -35,7 +53,7 @@ pub fn block(width: usize) -> String {
 
 /// Changes whenever the kernels do.
 pub fn code_checksum() -> u32 {
-    crc32fast::hash([BLOCK, FINISH].concat().as_bytes())
+    crc32fast::hash([BLOCK, FINISH, &stages()].concat().as_bytes())
 }
 
 /// `SHARED_CELLS` in `shaders/fused/window.h`: keys and values for two heads, or a merge's tokens.

@@ -13,8 +13,8 @@ pub use gpu::Recording;
 pub use gpu::{Buffer, Gpu, Kernel, Submission};
 pub use kernels::code_checksum;
 
-use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
-use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
+use super::fused::{self, Band, Finished, Piece, Slots};
+use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Sizes, Tile, Timings};
 use crate::Model;
 use network::Network;
 use slot::Slot;
@@ -31,9 +31,9 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     fn limits(&self) -> Limits {
         let apart = fused::limits(self.memory_bytes, self.buffer_bytes);
-        // The host has no copy of its own, and here the halos of smaller tiles cost seconds.
+        // Here the halos of smaller tiles cost seconds.
         let memory_bytes = (self.memory_bytes / 3).min(2 << 30) as usize;
-        Limits { pixel_copies: apart.pixel_copies / 2, memory_bytes, ..apart }
+        Limits { shares_memory: true, memory_bytes, ..apart }
     }
 }
 
@@ -89,8 +89,8 @@ impl MetalBackend {
 }
 
 impl Slots for MetalBackend {
-    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
-        self.slots[slot].source(band)
+    fn source(&mut self, slot: usize, run: &Run, band: &Band) -> &mut [u8] {
+        self.slots[slot].source(run, band)
     }
 
     fn start(
@@ -122,7 +122,7 @@ impl Backend for MetalBackend {
     }
 
     fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
-        self.reserve(Sizes::of(run.plan, canvas.format()))?;
+        self.reserve(Sizes::of(run.plan, canvas.format(), run.stages, &self.limits()))?;
         let bias: &[u8] = bytemuck::cast_slice(run.embed_bias);
         // SAFETY: no run leaves work in flight.
         let numbers = unsafe { self.network.numbers.bytes() };

@@ -14,6 +14,7 @@ pub struct Network {
     /// By their width.
     pub blocks: HashMap<usize, Kernel>,
     pub finish: Kernel,
+    pub stages: Kernel,
     pub ceiling: Kernel,
     pub weights: Buffer,
     pub numbers: Buffer,
@@ -38,6 +39,7 @@ impl Network {
             blocks,
             finish: others.remove(0),
             ceiling: others.remove(0),
+            stages: gpu.compile(&kernels::stages(), &["stage"])?.remove(0),
             weights: upload(bytemuck::cast_slice(&packed.fragments))?,
             numbers: upload(bytemuck::cast_slice(&packed.runs))?,
             gpu,

@@ -6,6 +6,8 @@ mod cases;
 #[expect(dead_code, reason = "the network tests use the rest")]
 #[path = "../../../tests/network/shapes.rs"]
 mod shapes;
+#[path = "../../../tests/network/stages.rs"]
+mod stages;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 
@@ -37,9 +39,9 @@ fn every_model_plans_48_megapixels_for_an_8_gb_mac_with_little_halo() {
     for (name, _) in crate::model::BUILT_IN {
         let model = Model::built_in(name).unwrap();
         let tiler = Tiler::new(model.shape());
-        let work = tiler.work_with_halos([8000, 6000], SampleFormat::F32, &limits);
+        let work = tiler.work_with_halos([8000, 6000], SampleFormat::F32, None, &limits);
         println!("{name} does {work:.2} times the work");
-        assert!(work < if model.shape().macs_per_pixel() > 150e3 { 1.25 } else { 1.1 });
+        assert!(work < if tiler.halo() > 150 { 1.25 } else { 1.1 });
     }
 }
 

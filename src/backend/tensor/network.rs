@@ -119,7 +119,7 @@ impl Network<'_> {
         for (index, layer @ Layer { level, kind, .. }) in self.layers.iter().enumerate() {
             let (tokens, entry) = match kind.entry {
                 Entry::Tokens => (x, None),
-                Entry::Embed => (self.embed(&x, embed_bias, kind.width)?, Some(x)),
+                Entry::Embed { .. } => (self.embed(&x, embed_bias, kind.width)?, Some(x)),
                 Entry::Expand { parent_width } => {
                     let children = self.linear(&format!("expand.{level}"), &x, parent_width, None)?;
                     (

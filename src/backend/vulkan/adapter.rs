@@ -133,6 +133,7 @@ mod tests {
 
     use super::*;
     use crate::Model;
+    use crate::backend::stages::{Coding, Curve, Samples, Spread, Stages};
     use crate::backend::{SampleFormat, fused};
     use crate::engine::Tiler;
 
@@ -148,8 +149,22 @@ mod tests {
         let best = Tiler::new(Model::built_in("best").unwrap().shape());
         for own in [256, 512] {
             let limits = fused::limits(memory(Type::INTEGRATED_GPU, &[own], 3800), usize::MAX);
-            let work = best.work_with_halos([6000, 4000], SampleFormat::U8, &limits);
+            let work = best.work_with_halos([6000, 4000], SampleFormat::U8, None, &limits);
             assert!(work < 1.25, "{work} times the work");
+        }
+    }
+
+    #[test]
+    fn a_card_of_4_gb_plans_4k_video_with_neighbours_and_little_halo() {
+        let limits = fused::limits(memory(Type::DISCRETE_GPU, &[4096], 16_000), usize::MAX);
+        let video = Tiler::new(Model::built_in("video").unwrap().shape());
+        let coding = Coding::YCbCr { bits: 10, halvings: [1, 1], gain: 1.0, shifts: [0.0; 2] };
+        let frame = Samples { coding, size: [3840, 2160], planes: Vec::new() };
+        let stages = Stages::new(frame.clone(), Curve::Straight, Spread::AsItIs(vec![frame; 4]));
+        assert!(stages.whole_frames_bytes().unwrap() < limits.memory_bytes / 2);
+        for stages in [None, Some(&stages)] {
+            let work = video.work_with_halos([3840, 2160], SampleFormat::U16, stages, &limits);
+            assert!(work < 1.1, "{work} times the work");
         }
     }
 

@@ -64,11 +64,11 @@ impl Adapter {
             rolled,
         };
         let nvidia = vendor_tuning && self.properties.vendor_id == VENDOR_NVIDIA;
-        let (mut flavours, missing) = match matrices.then(|| self.matrix_flavour(plain)) {
-            Some(Ok(khr)) if nvidia && khr.matrix == [16; 3] => {
-                (vec![Flavour { same_layout: true, ..khr }, khr], None)
+        let (mut flavours, missing) = match matrices.then(|| self.matrix_flavours(plain)) {
+            Some(Ok(khr)) if nvidia && khr[0].matrix == [16; 3] => {
+                ([&[Flavour { same_layout: true, ..khr[0] }], &khr[..]].concat(), None)
             }
-            Some(Ok(khr)) => (vec![khr], None),
+            Some(Ok(khr)) => (khr, None),
             Some(Err(reason)) => (Vec::new(), Some(reason)),
             None => (Vec::new(), None),
         };
@@ -83,7 +83,8 @@ impl Adapter {
             && self.query_features::<vk::PhysicalDeviceShaderFloat16Int8Features>().shader_float16 == vk::TRUE
     }
 
-    fn matrix_flavour(&self, plain: Flavour) -> Result<Flavour, &'static str> {
+    /// At least one.
+    fn matrix_flavours(&self, plain: Flavour) -> Result<Vec<Flavour>, &'static str> {
         if !self.has_extension(khr::cooperative_matrix::NAME) {
             return Err("the driver has no VK_KHR_cooperative_matrix");
         }
@@ -117,17 +118,36 @@ impl Adapter {
         let matrix =
             best_shape(&shapes.unwrap_or_default()).ok_or("no f16 matrix shape with f32 and f16 sums")?;
         let usual = self.query_properties::<vk::PhysicalDeviceSubgroupProperties>().subgroup_size;
-        // Intel's matrix units are as wide as a matrix row, whatever subgroup size is reported.
-        let wanted = if self.properties.vendor_id == VENDOR_INTEL { matrix[1] } else { usual };
-        let team_size = wanted.max(sizes.min_subgroup_size).min(sizes.max_subgroup_size);
-        // An invocation must hold pairs of values, and a subgroup copy at most 16 rows at once.
-        if !(8..=64).contains(&team_size) || matrix[0] * matrix[2] < 2 * team_size {
+        let team_sizes = team_sizes(
+            self.properties.vendor_id,
+            matrix,
+            usual,
+            [sizes.min_subgroup_size, sizes.max_subgroup_size],
+        );
+        if team_sizes.is_empty() {
             return Err("the subgroup size does not suit the matrix shape");
         }
         // Vulkan does not tell how many registers there are.
         let two_strips = self.properties.vendor_id == VENDOR_NVIDIA && matrix == [16; 3];
-        Ok(Flavour { uses_matrices: true, matrix, team_size, two_strips, ..plain })
+        Ok(team_sizes
+            .into_iter()
+            .map(|team_size| Flavour { uses_matrices: true, matrix, team_size, two_strips, ..plain })
+            .collect())
     }
+}
+
+/// The usual one first. AMD's RDNA runs subgroups of 32 as well as of 64, and only timing tells which are faster.
+fn team_sizes(vendor: u32, matrix: [u32; 3], usual: u32, [least, most]: [u32; 2]) -> Vec<u32> {
+    // Intel's matrix units are as wide as a matrix row, whatever subgroup size is reported.
+    let wanted = if vendor == VENDOR_INTEL { vec![matrix[1]] } else { vec![usual, 32, 64] };
+    let mut sizes = Vec::new();
+    for size in wanted.into_iter().map(|size| size.max(least).min(most)) {
+        // An invocation must hold pairs of values, and a subgroup copy at most 16 rows at once.
+        if (8..=64).contains(&size) && matrix[0] * matrix[2] >= 2 * size && !sizes.contains(&size) {
+            sizes.push(size);
+        }
+    }
+    sizes
 }
 
 /// `driver` is a name and a version, as [`Adapter::driver`] has them.
@@ -178,6 +198,14 @@ mod tests {
     fn moltenvk_before_1_3_is_refused() {
         let drivers = ["MoltenVK 1.2.11", "MoltenVK 1.3.0", "MoltenVK 1.10.0", "radv Mesa 21.2.6"];
         assert_eq!(drivers.map(is_old_moltenvk), [true, false, false, false]);
+    }
+
+    #[test]
+    fn both_subgroup_sizes_are_tried_where_there_are_two() {
+        assert_eq!(team_sizes(0x1002, [16; 3], 64, [32, 64]), [64, 32]);
+        assert_eq!(team_sizes(VENDOR_NVIDIA, [16; 3], 32, [32, 32]), [32]);
+        assert_eq!(team_sizes(VENDOR_INTEL, [8, 16, 16], 32, [8, 32]), [16]);
+        assert_eq!(team_sizes(0x1002, [8; 3], 64, [64, 64]), [0u32; 0]);
     }
 
     #[test]

@@ -21,8 +21,8 @@ use std::time::Duration;
 pub use adapter::{Adapter, adapters};
 pub use flavour::Flavour;
 
-use super::fused::{self, Band, Finished, Piece, Sizes, Slots};
-use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Tile, Timings};
+use super::fused::{self, Band, Finished, Piece, Slots};
+use super::{Backend, Canvas, Fault, Limits, Progress, Run, SampleFormat, Sizes, Tile, Timings};
 use crate::Model;
 use buffer::Buffer;
 use gpu::Gpu;
@@ -72,14 +72,14 @@ impl VulkanBackend {
 /// Changes whenever the shaders of `flavour` do.
 pub fn code_checksum(flavour: Flavour) -> u32 {
     crc32fast::hash(
-        &[Shader::Block, Shader::HalfStreamBlock, Shader::Repack, Shader::Finish]
+        &[Shader::Block, Shader::HalfStreamBlock, Shader::Repack, Shader::Finish, Shader::Stages]
             .map(|shader| shader.spirv(flavour))
             .concat(),
     )
 }
 
 impl Slots for VulkanBackend {
-    fn source(&mut self, slot: usize, band: &Band) -> &mut [u8] {
+    fn source(&mut self, slot: usize, _: &Run, band: &Band) -> &mut [u8] {
         self.slots[slot].source(band)
     }
 
@@ -121,7 +121,7 @@ impl Backend for VulkanBackend {
     }
 
     fn run(&mut self, run: &Run, canvas: &mut dyn Canvas, progress: &mut Progress) -> Result<Timings, Fault> {
-        self.reserve(Sizes::of(run.plan, canvas.format()))?;
+        self.reserve(Sizes::of(run.plan, canvas.format(), run.stages, &self.limits()))?;
         fused::stream(self, run, canvas, progress)
     }
 

@@ -29,6 +29,7 @@ pub struct Network {
     pub compiler: Compiler,
     pub steps: Vec<Step>,
     pub finish: Owned<vk::Pipeline>,
+    pub stages: Owned<vk::Pipeline>,
     pub weights: Buffer,
     pub numbers: Buffer,
 }
@@ -38,14 +39,18 @@ impl Network {
         let packed = Packed::new(model, &packing::order(gpu.flavour));
         let numbers = packing::numbers(gpu.flavour, &packed.runs);
         let compiler = Compiler::new(&gpu, cached)?;
-        let steps = compile_steps(&gpu, &compiler, model.shape().layers(), &packed.offsets)?;
+        let (steps, stages) = rayon::join(
+            || compile_steps(&gpu, &compiler, model.shape().layers(), &packed.offsets),
+            || compiler.compile(Shader::Stages, &[]),
+        );
         let network = Self {
             finish: compiler.compile(Shader::Finish, &[])?,
             weights: Buffer::on_device(&gpu, size_of_val(&packed.fragments[..]))?,
             numbers: Buffer::on_device(&gpu, numbers.len())?,
             gpu,
             compiler,
-            steps,
+            steps: steps?,
+            stages: stages?,
         };
         network.upload(&packed, &numbers)?;
         Ok(network)
@@ -56,7 +61,7 @@ impl Network {
         Commands::new(
             &self.gpu,
             &self.compiler,
-            [&self.weights, &self.numbers, spare, spare, spare, spare],
+            [&self.weights, &self.numbers, spare, spare, spare, spare, spare, spare],
             2,
         )
     }

@@ -8,8 +8,8 @@ use super::Flavour;
 use super::gpu::{Gpu, Owned};
 use crate::backend::Fault;
 
-/// As in `shaders/vulkan/interface.glsl`: weights, numbers, arena, source, target, status.
-pub const BINDINGS: usize = 6;
+/// As in `shaders/vulkan`: weights, numbers, arena, source, target, status, samples, finished.
+pub const BINDINGS: usize = 8;
 /// The least that Vulkan allows a device to offer.
 const PUSH_CONSTANT_BYTES: u32 = 128;
 
@@ -20,6 +20,7 @@ pub enum Shader {
     HalfStreamBlock,
     Repack,
     Finish,
+    Stages,
     Ceiling,
 }
 
@@ -41,6 +42,7 @@ impl Shader {
             (Self::HalfStreamBlock, _) => built!("block_half_stream"),
             (Self::Repack, _) => built!("repack"),
             (Self::Finish, _) => built!("finish"),
+            (Self::Stages, _) => built!("stages"),
             (Self::Ceiling, true) => built!("ceiling_matrix"),
             (Self::Ceiling, false) if flavour.uses_halves => built!("ceiling_halves"),
             (Self::Ceiling, false) => built!("ceiling_plain"),
@@ -101,7 +103,7 @@ impl Compiler {
             .module(module.raw)
             .name(c"main")
             .specialization_info(&specialization);
-        if gpu.flavour.uses_matrices && !matches!(shader, Shader::Finish) {
+        if gpu.flavour.uses_matrices && !matches!(shader, Shader::Finish | Shader::Stages) {
             stage = stage
                 .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
                 .push_next(&mut subgroup);

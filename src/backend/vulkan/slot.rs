@@ -13,9 +13,10 @@ use super::network::Network;
 use super::packing;
 use super::submissions::{Stage, Submissions};
 use crate::backend::fused::{
-    Band, FinishArguments, Finished, MOST_BANDS, PassArguments, Piece, Sizes, check_finite,
+    Band, FinishArguments, Finished, MOST_BANDS, PassArguments, Piece, check_finite,
 };
-use crate::backend::{Fault, Progress, Run, SampleFormat, Tile};
+use crate::backend::stages::Launch;
+use crate::backend::{Fault, Progress, Run, SampleFormat, Sizes, Tile};
 
 pub struct Slot {
     /// These two first, so that their submissions end before the buffers go.
@@ -25,6 +26,10 @@ pub struct Slot {
     download: HostBuffer,
     source: Buffer,
     target: Buffer,
+    samples: Buffer,
+    finished: Buffer,
+    /// Whether the tile in flight has stages, so that those two travel in place of the source and the target.
+    is_staged: bool,
     status: HostBuffer,
     /// The end of each piece.
     in_flight: VecDeque<Mark>,
@@ -41,17 +46,31 @@ impl Slot {
     pub fn new(network: &Network, arena: &Buffer, sizes: Sizes) -> Result<Self, Fault> {
         let gpu = &network.gpu;
         let (source, target) = (Buffer::on_device(gpu, sizes.source)?, Buffer::on_device(gpu, sizes.target)?);
+        let (samples, finished) =
+            (Buffer::on_device(gpu, sizes.samples)?, Buffer::on_device(gpu, sizes.finished)?);
         let status = HostBuffer::new(gpu, size_of::<u32>())?;
-        let buffers = [&network.weights, &network.numbers, arena, &source, &target, &status.buffer];
+        let buffers = [
+            &network.weights,
+            &network.numbers,
+            arena,
+            &source,
+            &target,
+            &status.buffer,
+            &samples,
+            &finished,
+        ];
         // Each band, in or out, adds at most a piece and two passes.
         let stamps = network.steps.len() + 2 * 3 * MOST_BANDS;
         Ok(Self {
             commands: Commands::new(gpu, &network.compiler, buffers, stamps)?,
             copies: Submissions::new(gpu, gpu.copies)?,
-            upload: HostBuffer::new(gpu, sizes.source)?,
-            download: HostBuffer::new(gpu, sizes.target)?,
+            upload: HostBuffer::new(gpu, sizes.upload)?,
+            download: HostBuffer::new(gpu, sizes.download)?,
             source,
             target,
+            samples,
+            finished,
+            is_staged: false,
             status,
             in_flight: VecDeque::new(),
             to_download: Vec::new(),
@@ -77,18 +96,20 @@ impl Slot {
         submission_macs: u64,
     ) -> Result<(), Fault> {
         if self.in_flight.is_empty() {
-            self.semaphores_in_use = 0;
+            (self.semaphores_in_use, self.is_staged) = (0, run.stages.is_some());
             self.commands.queue.barrier(Stage::COMPUTE, Stage::TRANSFER)?;
             self.commands.update(&network.numbers, &packing::numbers(network.gpu.flavour, run.embed_bias))?;
             self.commands.queue.barrier(Stage::TRANSFER, Stage::COMPUTE)?;
         }
-        if let Some(band) = &piece.source {
+        if let Some(band) = piece.source.as_ref().filter(|band| !band.bytes.is_empty()) {
             let arrived = Some(self.next_semaphore(&network.gpu)?);
             (self.copies.signals, self.commands.queue.waits) = (arrived, arrived);
-            self.copies.copy(&self.upload.buffer, &self.source, band.bytes.clone())?;
+            let arrival = if self.is_staged { &self.samples } else { &self.source };
+            self.copies.copy(&self.upload.buffer, arrival, band.bytes.clone())?;
             self.copies.submit(0)?;
         }
         let commands = &mut self.commands;
+        piece.before.iter().try_for_each(|stage| launch(commands, network, stage))?;
         commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
         commands.stamp()?;
         let addresses = [network.weights.address(), network.numbers.address()];
@@ -116,6 +137,7 @@ impl Slot {
             let arguments = FinishArguments::new(run, format, tile, band);
             commands.dispatch(&network.finish, bytemuck::bytes_of(&arguments), arguments.workgroups())?;
             commands.stamp()?;
+            piece.after.iter().try_for_each(|stage| launch(commands, network, stage))?;
             commands.queue.barrier(Stage::COMPUTE, Stage::HOST)?;
             let written = self.next_semaphore(&network.gpu)?;
             self.commands.queue.signals = Some(written);
@@ -132,7 +154,8 @@ impl Slot {
     fn start_downloads(&mut self) -> Result<(), Fault> {
         for (bytes, written) in self.to_download.drain(..) {
             self.copies.waits = Some(written);
-            self.copies.copy(&self.target, &self.download.buffer, bytes)?;
+            let departure = if self.is_staged { &self.finished } else { &self.target };
+            self.copies.copy(departure, &self.download.buffer, bytes)?;
             self.copies.barrier(Stage::TRANSFER, Stage::HOST)?;
             self.downloads.push_back(self.copies.submit(0)?);
         }
@@ -161,4 +184,9 @@ impl Slot {
         check_finite(not_finite)?;
         Ok(Finished { times, target })
     }
+}
+
+fn launch(commands: &mut Commands, network: &Network, stage: &Launch) -> Result<(), Fault> {
+    commands.queue.barrier(Stage::COMPUTE, Stage::COMPUTE)?;
+    commands.dispatch(&network.stages, bytemuck::bytes_of(stage), stage.workgroups())
 }

@@ -134,7 +134,7 @@ fn fill_page(
     let mut distinct: Vec<&Model> = Vec::new();
     let weights = |model: &Model| model.for_purpose(first_task.into()).map(|own| own.public_name());
     for model in models {
-        warn_if_borrowing(model, first_task);
+        warn_if_borrowing(model, first_task.into());
         if distinct.iter().all(|other| weights(other).ok() != weights(model).ok()) {
             distinct.push(model);
         }

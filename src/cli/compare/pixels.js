@@ -85,13 +85,17 @@ function rawPainter({ stops, light }) {
   const { balance, first, matrix, tone: [gain, toe, shoulder, knee, scale] } = choices[light];
   const lights = tabulate((sample) => fromLogarithm(sample / facts.steps));
   const shown = tabulate((at) => 255 * toDisplay(Math.max(at / MIDDLE, 0)));
-  const curve = (light) => Math.min(scale * light * (light + toe) / (light * (light + shoulder) + knee), 1);
-  const exposure = gain * 2 ** stops, camera = new Float32Array(3), rgb = new Float32Array(3);
+  const lift = gain * Math.max(2 ** stops, 1), dimming = Math.min(2 ** stops, 1);
+  const curve = (own) => {
+    const light = own * lift * (dimming + (1 - dimming) * Math.min(own, 1) ** 4);
+    return Math.min(scale * light * (light + toe) / (light * (light + shoulder) + knee), 1);
+  };
+  const camera = new Float32Array(3), rgb = new Float32Array(3);
   const paint = (red, green, blue, levels) => {
     camera[0] = red / asShot[0], camera[1] = green / asShot[1], camera[2] = blue / asShot[2];
     const cut = Math.min(Math.max((camera[first] - nearlyClipped) / (1 - nearlyClipped), 0), 1);
     for (let at = 0; at < 3; at++) camera[at] = camera[at] * balance[at] - cut * Math.max(camera[at] * balance[at] - balance[first], 0);
-    for (let at = 0; at < 3; at++) rgb[at] = exposure * (matrix[at][0] * camera[0] + matrix[at][1] * camera[1] + matrix[at][2] * camera[2]);
+    for (let at = 0; at < 3; at++) rgb[at] = matrix[at][0] * camera[0] + matrix[at][1] * camera[1] + matrix[at][2] * camera[2];
     const least = Math.min(rgb[0], rgb[1], rgb[2]), most = Math.max(rgb[0], rgb[1], rgb[2]);
     const low = curve(Math.max(least, 0)), slope = (curve(Math.max(most, 0)) - low) / (most - least || 1);
     for (let at = 0; at < 3; at++) levels[at] = shown[index(MIDDLE * (low + slope * (rgb[at] - least)))];

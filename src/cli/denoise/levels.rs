@@ -28,6 +28,7 @@ pub fn levels_line(summary: &Summary) -> String {
         }
         Task::Upscale => format!("{width}x{height}{look}; noise {noise}, changed {removed} (of 255)"),
     };
+    let levels = if summary.neighbours { format!("with neighbours: {levels}") } else { levels };
     match summary.stronger_sigma {
         Some(sigma) => {
             format!("{levels}: nearly unchanged; to remove more, try --sigma {}", to_digits(sigma, 2))

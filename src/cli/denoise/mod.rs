@@ -16,7 +16,7 @@ use super::progress::say;
 use super::shared_args::{EngineArgs, ModelArg, OverwriteArg};
 use super::signals::clean_up_on_stop;
 use crate::batch::{self, Shard};
-use crate::job::Job;
+use crate::job::{Job, Request};
 use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
@@ -39,7 +39,8 @@ Examples:
   d4r denoise photos clean --recursive --format jpeg --quality 92
   d4r denoise photos clean --device vulkan:0,vulkan:1 --shard 2/8 --json
   d4r denoise - - --format png < noisy.tif > clean.png
-  d4r denoise noisy.mp4 clean.mp4 --start 60 --duration 5";
+  d4r denoise noisy.mp4 clean.mp4 --start 60 --duration 5
+  d4r denoise time-lapse.tif clean.tif --neighbours on";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -65,6 +66,9 @@ pub struct Args {
     quiet: bool,
     #[command(flatten)]
     treatment: TreatmentArgs,
+    /// Whether the nearest frames help to clean each frame [default: on for video files and Y4M, off for stacks and piped pictures]
+    #[arg(long, help_heading = "Treatment", value_parser = PossibleValuesParser::new(["on", "off"]).map(|word| word == "on"))]
+    neighbours: Option<bool>,
     #[command(flatten)]
     encoding: EncodingArgs,
     #[command(flatten)]
@@ -149,7 +153,7 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 pub fn run(args: &Args, job: Option<Job>) -> Outcome {
-    let request = args.treatment.request(job)?;
+    let request = Request { neighbours: args.neighbours, ..args.treatment.request(job)? };
     let task = request.job.task();
     if args.output.is_none() {
         mistakes::check_last_path(&args.paths, task)?;

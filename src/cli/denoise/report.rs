@@ -38,6 +38,9 @@ struct Line {
     /// Only for a stack or a video.
     #[serde(skip_serializing_if = "Option::is_none")]
     frames: Option<usize>,
+    /// Only for those, too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    neighbours: Option<bool>,
     device: Option<String>,
     seconds: Option<f64>,
     noise: Option<f64>,
@@ -62,6 +65,8 @@ pub struct Report<'a> {
     started: Instant,
     /// In pictures, parts of them included.
     progress: f64,
+    /// Of all stacks and videos.
+    frames: usize,
     done: usize,
     up_to_date: usize,
     kept: usize,
@@ -87,6 +92,7 @@ impl<'a> Report<'a> {
             bar: Progress::new(quiet),
             started: Instant::now(),
             progress: 0.0,
+            frames: 0,
             done: 0,
             up_to_date: 0,
             kept: 0,
@@ -102,7 +108,10 @@ impl<'a> Report<'a> {
 
     pub fn observe(&mut self, event: Event) {
         match event {
-            Event::Advanced(share) => self.progress += f64::from(share),
+            Event::Advanced { share, frames } => {
+                self.progress += f64::from(share);
+                self.frames = self.frames.max(frames);
+            }
             Event::Finished(entry, Ending::Done(done)) => self.succeed(&entry, *done),
             Event::Finished(entry, Ending::UpToDate) => {
                 self.up_to_date += 1;
@@ -118,13 +127,13 @@ impl<'a> Report<'a> {
         }
         let total = self.listing.entries.len();
         self.bar.set((self.progress / total as f64) as f32);
-        if self.is_folder_run {
-            let done = self.done + self.up_to_date;
-            self.bar.set_message(match self.failures.len() {
-                0 => format!("{done} of {total} done"),
-                failed => format!("{done} of {total} done, {failed} failed"),
-            });
-        }
+        let (done, failed) = (self.done + self.up_to_date, self.failures.len());
+        let counts = [
+            self.is_folder_run.then(|| format!("{done} of {total} done")),
+            (self.is_folder_run && failed > 0).then(|| format!("{failed} failed")),
+            (self.frames > 1).then(|| format!("{} frames", self.frames)),
+        ];
+        self.bar.set_message(Vec::from_iter(counts.into_iter().flatten()).join(", "));
     }
 
     fn keep(&mut self, entry: &Entry, reason: Kept) {
@@ -141,7 +150,7 @@ impl<'a> Report<'a> {
     fn succeed(&mut self, entry: &Entry, Done { mut summary, device, time }: Done) {
         let [width, height] = summary.size;
         self.done += 1;
-        self.model.take_if(|model| warn_if_borrowing(model, summary.task));
+        self.model.take_if(|model| warn_if_borrowing(model, summary.purpose()));
         self.looks.extend(summary.look.map(Look::name));
         self.pixels += width * height * summary.frames;
         for warning in &mut summary.warnings {
@@ -160,6 +169,7 @@ impl<'a> Report<'a> {
             width: Some(width),
             height: Some(height),
             frames: Some(summary.frames).filter(|frames| *frames > 1),
+            neighbours: Some(summary.neighbours).filter(|_| summary.frames > 1),
             device: device.map(|device| device.to_string()),
             seconds: Some(time.as_millis() as f64 / 1e3),
             noise: Some(rounded(summary.noise)),

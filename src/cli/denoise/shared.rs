@@ -66,6 +66,7 @@ impl TreatmentArgs {
             upscale: None,
             look: None,
             deblur: None,
+            neighbours: None,
         };
         let request = Request::of(&settings).map_err(usage)?;
         Ok(Request { job: job.unwrap_or(request.job), ..request })

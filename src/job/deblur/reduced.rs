@@ -6,7 +6,7 @@ use crate::Error;
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::{Runner, Sink, Source};
 use crate::job::direct::Addition;
-use crate::job::tile_rows;
+use crate::job::{rect_of, tile_rows};
 use crate::measure::{Curve, show_row};
 use crate::model::Purpose;
 use crate::picture::resample::Axis;
@@ -48,11 +48,20 @@ impl Reduced<'_> {
         })
     }
 
-    /// The mean square of the change.
-    pub fn change_energy(&self, run: &mut Runner) -> Result<f32, Error> {
-        let change = self.change(Crop { origin: [0, 0], size: self.size() }, run)?;
-        let values: &[f32] = bytemuck::cast_slice(&change.bytes);
-        Ok((values.iter().map(|value| f64::from(value * value)).sum::<f64>() / values.len() as f64) as f32)
+    /// The mean squares of the change, and of the steps between pixels before it and after it.
+    pub fn energies(&self, run: &mut Runner) -> Result<[f32; 3], Error> {
+        let size @ [width, height] = self.size();
+        let change = self.change(Crop { origin: [0, 0], size }, run)?;
+        let mut before = vec![[0.0; 3]; width * height];
+        let rows = before.par_chunks_mut(width).enumerate();
+        rows.for_each_init(Vec::new, |large, (y, row)| self.row([0, y], large, row));
+        let (before, change): (_, &[f32]) = (before.as_flattened(), bytemuck::cast_slice(&change.bytes));
+        let after = Vec::from_iter(before.iter().zip(change).map(|(before, change)| before + change));
+        let steps = |values: &[f32]| {
+            let across = values.chunks(3 * width).flat_map(|row| row.iter().zip(&row[3..]));
+            mean_square(across.chain(values.iter().zip(&values[3 * width..])).map(|(one, next)| next - one))
+        };
+        Ok([mean_square(change.iter().copied()), steps(before), steps(&after)])
     }
 
     fn change(&self, area: Crop, run: &mut Runner) -> Result<Raster, Error> {
@@ -80,6 +89,12 @@ impl Reduced<'_> {
             }
         }
     }
+}
+
+fn mean_square(values: impl Iterator<Item = f32>) -> f32 {
+    let (sum, count) =
+        values.fold((0.0, 0), |(sum, count), value| (sum + f64::from(value * value), count + 1));
+    (sum / f64::from(count.max(1))) as f32
 }
 
 fn floats([width, height]: [usize; 2]) -> Layout {
@@ -124,8 +139,7 @@ struct ChangeSink<'a> {
 
 impl Sink for ChangeSink<'_> {
     fn area(&self) -> Rect {
-        let Crop { origin: [x, y], size: [width, height] } = self.area;
-        Rect { x, y, width, height }
+        rect_of(self.area)
     }
 
     fn counts_as_progress(&self) -> bool {

@@ -32,13 +32,21 @@ impl Direct<'_> {
         addition: impl Fn(Crop, &mut Runner) -> Result<Option<Addition>, Error>,
         run: &mut Runner,
     ) -> Result<f32, Error> {
-        let Work { input: noisy, geometry: geometry @ Geometry { area, .. }, result: mut clean, .. } = work;
+        let Work {
+            input: noisy,
+            neighbours,
+            geometry: geometry @ Geometry { area, .. },
+            result: mut clean,
+            ..
+        } = work;
         let Self { shown, measure, purpose, hint, blend } = *self;
         let (curve, mix) = (&measure.fit.curve, blend.mix(is_neutral(shown)));
         let mut fill = |area: Crop, clean: ViewMut| -> Result<(), Error> {
             let addition = addition(area, run)?;
             let needs_floats = addition.is_some() || clean.layout.depth != shown.layout.depth;
-            let source = NoisySource { picture: shown, curve, needs_floats, purpose, hint, mix };
+            let guides = &Default::default();
+            let source =
+                NoisySource { picture: shown, curve, needs_floats, purpose, hint, mix, neighbours, guides };
             run(&source, &mut CleanSink { noisy, curve, addition, area, clean })
         };
         if curve.is_identity() && !measure.is_measurement {

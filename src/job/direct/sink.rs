@@ -1,9 +1,10 @@
 //! Takes the network's RGB back through the curve, into a picture's own channels and depth.
 
 use super::crop_of;
+use crate::backend::stages::Samples;
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::Sink;
-use crate::job::tile_rows;
+use crate::job::{rect_of, samples, tile_rows};
 use crate::measure::Curve;
 use crate::picture::resample::{Axis, Recent, Resampler, catmull_rom};
 use crate::picture::{Crop, Layout, Raster, View, ViewMut};
@@ -34,8 +35,7 @@ pub struct CleanSink<'a> {
 
 impl Sink for CleanSink<'_> {
     fn area(&self) -> Rect {
-        let Crop { origin: [x, y], size: [width, height] } = self.area;
-        Rect { x, y, width, height }
+        rect_of(self.area)
     }
 
     fn write(&mut self, area: Rect, format: SampleFormat, rgb: &[u8]) {
@@ -73,6 +73,10 @@ impl Sink for CleanSink<'_> {
                 }
             }
         });
+    }
+
+    fn samples(&mut self) -> Option<Samples<&mut [u8]>> {
+        samples::to_write(self.clean.view_mut()).filter(|_| self.addition.is_none())
     }
 }
 

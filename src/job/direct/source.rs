@@ -1,12 +1,15 @@
 //! The estimate of a clean picture: the noisy one, as RGB, through its curve.
 
 use super::crop_of;
+use crate::Error;
+use crate::backend::stages::{self, Spread, Stages};
 use crate::backend::{Rect, SampleFormat, staging};
 use crate::engine::Source;
-use crate::job::tile_rows;
+use crate::job::guides::{self, Guides};
+use crate::job::{samples, tile_rows};
 use crate::measure::{Curve, show_row};
-use crate::model::Purpose;
-use crate::picture::{Alpha, Depth, Layout, Raster, View};
+use crate::model::{GUIDES, Purpose};
+use crate::picture::{Alpha, Buffer, Depth, Layout, PictureError, Raster, View};
 
 pub struct NoisySource<'a> {
     /// With its hidden pixels covered.
@@ -17,6 +20,40 @@ pub struct NoisySource<'a> {
     pub purpose: Purpose,
     pub hint: f32,
     pub mix: [[f32; 3]; 3],
+    pub neighbours: &'a [View<'a>],
+    pub guides: &'a Guides,
+}
+
+impl NoisySource<'_> {
+    /// Brings its neighbours onto it, as the network would be shown each.
+    fn align(&self) -> Result<Vec<Raster>, PictureError> {
+        let neighbours = self.neighbours;
+        let copy = |&picture: &View| {
+            let covered = picture.with_hidden_covered()?;
+            NoisySource { picture: covered.as_ref().map_or(picture, Raster::view), ..*self }.whole()
+        };
+        let (own, copies) = (self.whole()?, neighbours.iter().map(copy).collect::<Result<Vec<_>, _>>()?);
+        let shown =
+            neighbours.iter().zip(&copies).map(|(plain, copy)| copy.as_ref().map_or(*plain, Raster::view));
+        guides::aligned(own.as_ref().map_or(self.picture, Raster::view), &Vec::from_iter(shown))
+    }
+
+    /// The whole estimate, unless that is the picture as it is.
+    fn whole(&self) -> Result<Option<Raster>, PictureError> {
+        let ([width, height], format) = (self.size(), self.format());
+        if format != SampleFormat::F32 && self.picture.layout.channels() == 3 {
+            return Ok(None);
+        }
+        let (area, layout) = (Rect::of_size(width, height), self.rgb_layout(self.picture.layout));
+        let mut bytes = Buffer::zeroed(format.bytes(area))?;
+        self.read(area, &mut bytes);
+        Ok(Some(Raster { layout, stride: format.row_bytes(width), bytes }))
+    }
+
+    fn rgb_layout(&self, own: Layout) -> Layout {
+        let depth = if self.format() == SampleFormat::F32 { Depth::F32 } else { own.depth };
+        Layout { grey: false, alpha: Alpha::None, depth, ..own }
+    }
 }
 
 impl Source for NoisySource<'_> {
@@ -49,8 +86,7 @@ impl Source for NoisySource<'_> {
 
     fn read(&self, area: Rect, rgb: &mut [u8]) {
         let (format, part) = (self.format(), self.picture.part(crop_of(area)));
-        let depth = if format == SampleFormat::F32 { Depth::F32 } else { part.layout.depth };
-        let layout = Layout { grey: false, alpha: Alpha::None, depth, ..part.layout };
+        let layout = self.rgb_layout(part.layout);
         tile_rows::for_each(Raster { layout, stride: format.row_bytes(area.width), bytes: rgb }, |y, rgb| {
             match format {
                 SampleFormat::U8 => spread::<1>(&part.layout, part.row(y), rgb),
@@ -58,6 +94,21 @@ impl Source for NoisySource<'_> {
                 SampleFormat::F32 => show_row(part, y, self.curve, bytemuck::cast_slice_mut(rgb)),
             }
         });
+    }
+
+    fn guides(&self) -> Result<Option<[&[u8]; GUIDES]>, Error> {
+        self.guides.get(self.neighbours, || self.align())
+    }
+
+    /// None for a picture that is its own estimate.
+    fn stages(&self) -> Option<Stages<'_>> {
+        let curve = match self.format() {
+            SampleFormat::F32 => samples::curve(self.curve),
+            _ if self.picture.layout.grey || !self.neighbours.is_empty() => stages::Curve::Straight,
+            _ => return None,
+        };
+        let neighbours = self.neighbours.iter().copied().map(samples::to_read).collect::<Option<_>>()?;
+        Some(Stages::new(samples::to_read(self.picture)?, curve, Spread::AsItIs(neighbours)))
     }
 }
 

@@ -1,16 +1,16 @@
 //! From a file's bytes to a [`Shot`], by way of `rawler`.
 
 use rawler::RawImage;
-use rawler::decoders::FormatHint;
 use rawler::imgop::Rect;
 use rawler::rawimage::RawPhotometricInterpretation;
 
 use super::colour::Colour;
+use super::headroom::Headroom;
 use super::pattern::{self, Pattern};
 use super::reader::Reader;
 use super::tags::Tags;
 use super::witness::Preview;
-use super::{Shot, damaged, levels, opcodes, samples, tag};
+use super::{Shot, damaged, lens, levels, opcodes, samples, tag};
 use crate::model::Task;
 use crate::picture::metadata::directory::{BYTE, Directory};
 use crate::picture::{Crop, PictureError, check_size};
@@ -63,7 +63,9 @@ pub fn decode(
         None if early.is_some() => maker_pattern(&image)?,
         None => accept_image(&image)?,
     };
+    let (active, frame) = areas(&image)?;
     if tags.is_dng {
+        opcodes::map_stored(&tags.sensor, &mut image)?;
         samples::apply_table(&mut image.data, &tags.sensor);
     } else {
         lost.extend(
@@ -73,16 +75,26 @@ pub fn decode(
                 .map(|_| "the CRW's EXIF, such as its date and exposure".into()),
         );
         add_makers_tags(&reader, &image, &mut tags, &mut lost);
+        lens::translate(bytes, active.size, frame, &mut tags, &mut lost);
         levels::raise_white(&mut image, &mut tags);
     }
     drop((reader, file));
 
-    let (active, frame) = areas(&image)?;
     opcodes::repair_pixels(&tags.sensor, &mut image, &mut lost)?;
     let samples = levels::scale(&image, active, &tags, &mut lost)?;
     let colour = Colour::of(&tags.main, pattern.is_none() && image.cpp == 1);
-    let mut shot =
-        Shot { samples, pattern, frame, colour, tags, lost, is_unlike_its_preview: false, tone: None };
+    let headroom = pattern.as_ref().filter(|_| !tags.is_dng).and_then(|_| Headroom::of(&image));
+    let mut shot = Shot {
+        samples,
+        pattern,
+        frame,
+        colour,
+        tags,
+        lost,
+        is_unlike_its_preview: false,
+        tone: None,
+        headroom,
+    };
     preview.inspect(|preview| preview.compare(&mut shot));
     Ok(shot)
 }
@@ -168,14 +180,5 @@ fn add_makers_tags(reader: &Reader, image: &RawImage, tags: &mut Tags, lost: &mu
     tags.add_camera(image);
     if reader.ask(|decoder, _, _| decoder.raw_image_count()).is_ok_and(|count| count > 1) {
         lost.push("the frames after the first".into());
-    }
-    // These makers keep them beside the sensor's data, each in a form of its own.
-    if tags.main.bytes(tag::MAKE).is_some_and(|make| make.starts_with(b"OLYMPUS") || make.starts_with(b"OM "))
-        || matches!(
-            reader.ask(|decoder, _, _| Ok(decoder.format_hint())),
-            Ok(FormatHint::ARW | FormatHint::RAF | FormatHint::RW2)
-        )
-    {
-        lost.push("any built-in lens corrections".into());
     }
 }

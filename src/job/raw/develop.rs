@@ -31,7 +31,7 @@ struct Developer {
     balance: [f32; 3],
     /// The channel with the least gain, which clips first in white light.
     first: usize,
-    /// To the picture's primaries, with the exposure.
+    /// To the picture's primaries. In a linear picture, also with the exposure.
     matrix: Matrix,
     /// With the sRGB curve. `None` if the picture stays linear.
     display: Option<(Tone, Vec<f32>)>,
@@ -50,8 +50,8 @@ impl Developer {
         let first = (0..3).min_by(|one, other| balance[*one].total_cmp(&balance[*other])).unwrap_or(1);
         let baseline = shot.tags.baseline_exposure().exp2();
         let lift = (balance[first] / baseline / exposure.highlights.max(f32::EPSILON)).clamp(1.0, MOST_LIFT);
-        let tone = shot.tone.unwrap_or(Tone::new(baseline * lift));
-        let gain = development.stops.exp2() * if is_linear { baseline } else { 1.0 } / balance[first];
+        let tone = shot.tone.unwrap_or(Tone::new(baseline * lift)).exposed(development.stops.exp2());
+        let gain = if is_linear { development.stops.exp2() * baseline } else { 1.0 } / balance[first];
         let matrix =
             if is_wide { multiply(&SRGB_TO_REC_2020, &shot.colour.to_srgb) } else { shot.colour.to_srgb };
         let srgb_curve =

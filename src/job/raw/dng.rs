@@ -6,7 +6,9 @@ use super::tags::{Tags, reals, set_reals, set_text};
 use super::{Shot, levels, lossless, tag};
 use crate::job::{Blend, Development, Request};
 use crate::measure::probes::quantile;
-use crate::picture::metadata::directory::{BYTE, Directory, LONG, RATIONAL, SHORT, SIGNED_RATIONAL};
+use crate::picture::metadata::directory::{
+    BYTE, Directory, LONG, RATIONAL, SHORT, SIGNED_RATIONAL, UNDEFINED,
+};
 use crate::picture::{Encoding, Format, Picture, PictureError, View};
 
 /// darktable ignores the black level of a linear DNG, but measures it where there are masked rows.
@@ -39,7 +41,7 @@ pub fn write(
     main.set_bytes(
         tag::DNG_BACKWARD_VERSION,
         BYTE,
-        vec![1, if sensor.has(tag::OPCODES[2]) { 3 } else { 1 }, 0, 0],
+        vec![1, if tag::OPCODES.iter().any(|list| sensor.has(*list)) { 3 } else { 1 }, 0, 0],
     );
     describe_preview(&mut main, &preview);
 
@@ -143,6 +145,10 @@ fn sensor_directory(shot: &mut Shot, pixels: View, lowered: u16, is_cropped: boo
         (tag::CROP_SIZE, LONG, &size.map(|side| side as u64)),
     ] {
         sensor.set_numbers(tag, kind, numbers);
+    }
+    if let Some(headroom) = shot.headroom {
+        let stored = [levels::BLACK, levels::WHITE].map(|level| level - lowered);
+        sensor.set_bytes(tag::OPCODES[0], UNDEFINED, headroom.opcodes(pixels.size(), stored));
     }
     let is_kept = |tag: &u16| UNPLACED_TAGS.contains(tag) || PLACED_TAGS.contains(tag) && !is_cropped;
     sensor

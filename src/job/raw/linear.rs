@@ -26,8 +26,10 @@ pub fn restore(
     });
     let mut clean = noisy.part(area).copy(Depth::F32)?;
     let (known, geometry) = (Known { linear: true, ..Known::default() }, Geometry::crop(noisy.size(), area));
-    let summary =
-        request.fill(Work { input: noisy.view(), known, geometry, result: clean.view_mut() }, run)?;
+    let summary = request.fill(
+        Work { input: noisy.view(), neighbours: &[], known, geometry, result: clean.view_mut() },
+        run,
+    )?;
     drop(noisy);
 
     let mut pixels = samples.part(area).copy(Depth::U16)?;

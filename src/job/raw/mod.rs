@@ -8,6 +8,8 @@ mod dng;
 mod ends;
 mod exposure;
 mod finish;
+mod headroom;
+mod lens;
 mod levels;
 mod linear;
 mod lossless;
@@ -20,6 +22,7 @@ mod tag;
 mod tags;
 mod tone;
 mod witness;
+mod xmp;
 
 use crate::Error;
 use crate::engine::{Runner, Sink, Source};
@@ -29,6 +32,7 @@ use crate::picture::metadata::{Geometry, Metadata};
 use crate::picture::{Crop, Depth, Encoding, Format, Picture, PictureError, Raster, View, Warning};
 use colour::Colour;
 use exposure::Exposure;
+use headroom::Headroom;
 use pattern::Pattern;
 use tags::Tags;
 
@@ -51,6 +55,7 @@ pub struct Shot {
     is_unlike_its_preview: bool,
     /// The curve that makes it like its preview.
     tone: Option<tone::Tone>,
+    headroom: Option<Headroom>,
 }
 
 /// Some of a shot's pixels with all their colours, still the camera's own and on the scale of [`levels`].
@@ -76,9 +81,11 @@ pub fn to_dng(
 ) -> Result<(Vec<Vec<u8>>, Summary), Error> {
     encoding.depth(Depth::U16)?;
     let (shown, exposure) = (shot.locate(request.crop)?, Exposure::of(&shot));
-    // An editor may show more than the frame, and lens corrections draw on the rest.
-    let area = if request.crop.is_some() { shown } else { Crop::within(None, shot.samples.size())? };
-    let (restored, mut summary) = shot.restore(area, &exposure, request, &mut run)?;
+    // An editor may show more than the frame, and lens corrections draw on the rest. But darktable counts the
+    // headroom's table from the frame's corner, so that must be the picture's too.
+    let is_cut = request.crop.is_some() || shot.headroom.is_some();
+    let area = if is_cut { shown } else { Crop::within(None, shot.samples.size())? };
+    let (mut restored, mut summary) = shot.restore(area, &exposure, request, &mut run)?;
     drop(run);
     let preview = develop::preview(&shot, restored.part(shown), &exposure, request.development)?;
     dng::record(&mut shot, request);
@@ -87,7 +94,10 @@ pub fn to_dng(
         let lost = Metadata::follow_directory(&mut shot.tags.main, &geometry);
         shot.lost.extend(lost.iter().filter(|_| !encoding.strip).map(ToString::to_string));
     }
-    let pieces = dng::write(&mut shot, restored.part(area), preview, request.crop.is_some(), encoding.strip)?;
+    if let Some(headroom) = shot.headroom {
+        headroom.make_room(&mut restored.pixels, shot.colour.balance_for(request.development.balance));
+    }
+    let pieces = dng::write(&mut shot, restored.part(area), preview, is_cut, encoding.strip)?;
     summary.size = shot.tags.orientation().swap(shown.size);
     summary.warnings.extend(encoding.quality.map(|_| Warning::QualityIgnored(Format::Dng).to_string()));
     summary.warnings.extend(shot.warnings());

@@ -3,16 +3,16 @@
 use std::array::from_fn;
 use std::f32::consts::LOG2_E;
 use std::ops::Range;
-
-use rayon::prelude::*;
+use std::sync::OnceLock;
 
 use super::pattern::{PERIOD, Pattern};
 use super::{Restored, levels};
 use crate::Error;
+use crate::backend::stages::{Curve, Samples, Stages};
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::UNMIXED;
 use crate::engine::{Runner, Sink, Source, test_picture};
-use crate::job::tile_rows;
+use crate::job::{samples, tile_rows};
 use crate::model::{Purpose, Task};
 use crate::picture::{Crop, Depth, Layout, Raster, View};
 
@@ -52,9 +52,7 @@ pub fn restore(
     area: Crop,
     run: &mut Runner,
 ) -> Result<Restored, Error> {
-    let encode_all =
-        |gain: f32| (0..=u16::MAX).into_par_iter().map(move |sample| encode(gain * levels::light(sample)));
-    let source = MosaicSource { mosaic, pattern, encoded: gains.map(|gain| encode_all(gain).collect()) };
+    let source = MosaicSource { mosaic, pattern, gains, encoded: OnceLock::new() };
     let mut pixels = levels::blank(area.size, false, Depth::U16)?;
     let origin = [0, 1].map(|axis| area.origin[axis] + pattern.margin[axis]);
     let scales = gains.map(f32::recip).repeat(area.size[0]);
@@ -74,15 +72,22 @@ pub fn run_on_test_picture(size: [usize; 2], run: &mut Runner) -> Result<(), Err
 struct MosaicSource<'a> {
     mosaic: View<'a>,
     pattern: &'a Pattern,
-    /// For each colour, every sample through its gain and the curve.
-    encoded: [Vec<f32>; 3],
+    gains: [f32; 3],
+    encoded: OnceLock<[Vec<f32>; 3]>,
 }
 
 impl MosaicSource<'_> {
+    /// For each colour, every sample through its gain and the curve.
+    fn encoded(&self) -> &[Vec<f32>; 3] {
+        let encode_all =
+            |gain: f32| (0..=u16::MAX).map(|sample| encode(gain * levels::light(sample))).collect();
+        self.encoded.get_or_init(|| self.gains.map(encode_all))
+    }
+
     /// Appends these sites of a row to `line`.
     fn encode_sites(&self, columns: Range<usize>, y: usize, line: &mut Vec<f32>) {
         let mut colours = self.pattern.colours(columns.start, y);
-        let tables: [&[f32]; PERIOD] = from_fn(|_| &self.encoded[colours.next().unwrap_or(0)][..1 << 16]);
+        let tables: [&[f32]; PERIOD] = from_fn(|_| &self.encoded()[colours.next().unwrap_or(0)][..1 << 16]);
         let encoded = |phase: usize, sample: u16| tables[phase][usize::from(sample)];
         let (periods, rest) = levels::row(&self.mosaic, y)[columns].as_chunks::<PERIOD>();
         line.extend(periods.iter().flat_map(|sites| from_fn::<_, PERIOD, _>(|at| encoded(at, sites[at]))));
@@ -129,6 +134,13 @@ impl Source for MosaicSource<'_> {
             },
         );
     }
+
+    fn stages(&self) -> Option<Stages<'_>> {
+        let black = f32::from(levels::BLACK) / f32::from(levels::WHITE);
+        let gains = self.gains.map(|gain| gain / ((1.0 - black) * KNEE));
+        let curve = Curve::Sensor { black, gains, slope: SLOPE, lift: ENCODED_BLACK };
+        Some(Stages::new(samples::to_read(self.mosaic)?, curve, self.pattern.spread()))
+    }
 }
 
 struct MosaicSink<'a> {
@@ -155,6 +167,10 @@ impl Sink for MosaicSink<'_> {
                 *sample = levels::sample(decode(*result) * scale);
             }
         });
+    }
+
+    fn samples(&mut self) -> Option<Samples<&mut [u8]>> {
+        samples::to_write(self.pixels.view_mut())
     }
 }
 

@@ -4,11 +4,14 @@
 //! they are applied here. The third list stays in a DNG.
 
 use rawler::{RawImage, RawImageData};
+use rayon::prelude::*;
 
 use super::{damaged, tag};
 use crate::picture::PictureError;
 use crate::picture::metadata::directory::Directory;
 
+/// The version that brought opcodes.
+pub const DNG_1_3: u32 = 0x0103_0000;
 const BAD_VALUE: usize = 4;
 const BAD_PLACES: usize = 5;
 const TABLE: usize = 7;
@@ -56,7 +59,7 @@ fn read_list(
             let (number, _version, _flags, length) =
                 (list.count()?, list.count()?, list.count()?, list.count()?);
             let name = match number {
-                1 | 2 | 14 => "the correction of lens distortion".into(),
+                1 | 2 | 14 => "the correction of lens distortion or colour fringes".into(),
                 3 => "the correction of vignetting".into(),
                 _ => format!("DNG opcode {number}"),
             };
@@ -69,6 +72,27 @@ fn read_list(
     read().ok_or_else(|| damaged("its opcodes cannot be read"))
 }
 
+/// Applies the tables of the first list, which are for integers as they are stored.
+pub fn map_stored(sensor: &Directory, image: &mut RawImage) -> Result<(), PictureError> {
+    let (size, channels, mut steps) = ([image.width, image.height], image.cpp, Vec::new());
+    let RawImageData::Integer(samples) = &mut image.data else { return Ok(()) };
+    read_list(sensor, tag::OPCODES[0], &mut Vec::new(), |number, reader| {
+        if number == TABLE {
+            steps.push(Step::read(number, reader, size)?);
+        }
+        Some(true)
+    })?;
+    let tables = Corrections { size, steps };
+    if !tables.steps.is_empty() {
+        samples.par_chunks_mut(size[0] * channels).enumerate().for_each(|(y, row)| {
+            let mut shares = Vec::from_iter(row.iter().map(|sample| f32::from(*sample) / 65535.0));
+            tables.apply([0, y], channels, &mut shares);
+            row.iter_mut().zip(shares).for_each(|(sample, share)| *sample = (share * 65535.0).round() as u16);
+        });
+    }
+    Ok(())
+}
+
 /// Gives each site that the first list marks as bad the mean of the nearest good ones of its colour.
 pub fn repair_pixels(
     sensor: &Directory,
@@ -76,13 +100,14 @@ pub fn repair_pixels(
     lost: &mut Vec<String>,
 ) -> Result<(), PictureError> {
     let (width, height, mut bad) = (image.width, image.height, Vec::new());
+    let is_mapped = matches!(image.data, RawImageData::Integer(_));
     let samples = match &mut image.data {
         RawImageData::Integer(samples) if samples.len() == width * height => &mut samples[..],
         _ => &mut [],
     };
     read_list(sensor, tag::OPCODES[0], lost, |number, mut reader| {
         if samples.is_empty() || !matches!(number, BAD_VALUE | BAD_PLACES) {
-            return Some(false);
+            return Some(number == TABLE && is_mapped);
         }
         bad.resize(samples.len(), false);
         let value_or_phase = reader.count()?;

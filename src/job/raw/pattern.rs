@@ -3,10 +3,10 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+pub use crate::backend::stages::PERIOD;
+use crate::backend::stages::Spread;
 use crate::picture::Crop;
 
-/// Both patterns repeat after this many sites.
-pub const PERIOD: usize = 6;
 pub const GREEN: usize = 1;
 const X_TRANS: [&[u8; PERIOD]; PERIOD] = [b"GGRGGB", b"GGBGGR", b"BRGRBG", b"GGBGGR", b"GGRGGB", b"RBGBRG"];
 const BAYER: [&[u8; PERIOD]; 2] = [b"RGRGRG", b"GBGBGB"];
@@ -46,6 +46,11 @@ impl Pattern {
     /// The colours of row `y`, from column `x` on.
     pub fn colours(&self, x: usize, y: usize) -> impl Iterator<Item = usize> {
         self.colours[y % PERIOD].iter().copied().cycle().skip(x % PERIOD)
+    }
+
+    /// [`Self::interpolate`] as plain data.
+    pub fn spread(&self) -> Spread<'_> {
+        Spread::Interpolate { colours: &self.colours, is_x_trans: self.is_x_trans, margin: self.margin }
     }
 
     /// The first site and the step of a square grid of green sites.

@@ -65,13 +65,6 @@ impl Tags {
             return Err(damaged("it ends before its picture does"));
         }
 
-        const NIKON_CORRECTIONS: u16 = 0xC7D5;
-        lost.extend(
-            images
-                .iter()
-                .any(|image| image.has(NIKON_CORRECTIONS))
-                .then(|| "the built-in lens corrections".into()),
-        );
         let embedded = if is_tiff { None } else { embedded_exif(&file[..file.len().min(HEADER_BYTES)]) };
         let mut main = embedded.or(images.first().cloned()).unwrap_or_default();
         lost.extend(main.damaged.then(|| "damaged EXIF entries".into()));

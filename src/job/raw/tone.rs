@@ -18,6 +18,8 @@ pub struct Tone {
     /// Less makes deeper blacks.
     toe: f32,
     scale: f32,
+    /// At most 1. It darkens all but the sensor's white, since a blown sky would turn into flat grey.
+    dimming: f32,
 }
 
 impl Tone {
@@ -26,7 +28,7 @@ impl Tone {
     }
 
     fn with_toe(gain: f32, toe: f32) -> Self {
-        let unscaled = Self { gain, toe, scale: 1.0 };
+        let unscaled = Self { gain, toe, scale: 1.0, dimming: 1.0 };
         Self { scale: unscaled.apply(1.0).recip(), ..unscaled }
     }
 
@@ -46,8 +48,13 @@ impl Tone {
         tones.min_by(|one, other| distance(one).total_cmp(&distance(other))).expect("there are candidates")
     }
 
+    /// Brighter or darker by a `factor`.
+    pub fn exposed(self, factor: f32) -> Self {
+        Self { gain: self.gain * factor.max(1.0), dimming: factor.min(1.0), ..self }
+    }
+
     pub fn apply(self, light: f32) -> f32 {
-        let light = light * self.gain;
+        let light = light * self.gain * (self.dimming + (1.0 - self.dimming) * light.min(1.0).powi(4));
         self.scale * light * (light + self.toe) / (light * (light + SHOULDER) + KNEE)
     }
 

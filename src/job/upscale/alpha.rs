@@ -30,8 +30,13 @@ pub fn enlarge(
         let row = opacities(small.part(Crop { origin: [x, y], size: [rgb.len(), 1] }), 0);
         rgb.iter_mut().zip(row).for_each(|(grey, opacity)| *grey = [opacity.clamp(0.0, 1.0); 3]);
     };
-    let source =
-        EnlargedSource { load: &load, axes, purpose: Task::Upscale.into(), mix: Blend::FULL.mix(true) };
+    let source = EnlargedSource {
+        load: &load,
+        shown: None,
+        axes,
+        purpose: Task::Upscale.into(),
+        mix: Blend::FULL.mix(true),
+    };
     let strength = blend.strength * blend.luma;
     let mut sink = AlphaSink { small, source: &source, strength, target };
     // Screenshots and the like have alpha that is the same everywhere.

@@ -6,7 +6,7 @@ mod sink;
 mod smooth;
 mod source;
 
-use super::{Blend, Request, Restorer, Summary, Work};
+use super::{Blend, Request, Restorer, Summary, Work, denoise};
 use crate::engine::Runner;
 use crate::measure::{Curve, is_neutral, levels, show_row};
 use crate::model::{Purpose, Task};
@@ -63,8 +63,16 @@ impl Restorer for Upscale {
 
     /// `run` is called for the colour, and before that for alpha that varies; never for plain Catmull-Rom.
     fn fill(&self, work: Work, request: &Request, run: &mut Runner) -> Result<Summary, Error> {
-        let Work { input: small, known, geometry: geometry @ Geometry { from, whole, area }, result: large } =
-            work;
+        if !work.neighbours.is_empty() {
+            return denoise::before(self, work, request, run);
+        }
+        let Work {
+            input: small,
+            known,
+            geometry: geometry @ Geometry { from, whole, area },
+            result: large,
+            ..
+        } = work;
         let axes = [0, 1].map(|axis| Axis { small: from[axis], large: whole[axis] });
         let measure =
             known.measure(small.with_hidden_covered()?.as_ref().map_or(small, Raster::view), request.range);
@@ -118,7 +126,13 @@ impl Way<'_> {
         };
         let may_hold_unseen = small.layout.depth.is_float() || !curve.is_identity();
 
-        let source = EnlargedSource { load: &load, axes, purpose, mix: blend.mix(is_neutral(colours)) };
+        let source = EnlargedSource {
+            load: &load,
+            shown: Some((colours, curve)),
+            axes,
+            purpose,
+            mix: blend.mix(is_neutral(colours)),
+        };
         let mut sink = ColourSink {
             source: &source,
             curve,

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use bytemuck::cast_slice;
 
 use super::source::EnlargedSource;
+use crate::backend::stages::Samples;
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::Sink;
-use crate::job::tile_rows;
-use crate::measure::Curve;
+use crate::job::{rect_of, samples, tile_rows};
+use crate::measure::{Curve, show_row};
 use crate::picture::resample::{Load, Recent, Resampler, tent};
 use crate::picture::{Alpha, Crop, Layout, View, ViewMut};
 
@@ -23,8 +24,7 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     pub fn rect(&self) -> Rect {
-        let Crop { origin: [x, y], size: [width, height] } = self.area;
-        Rect { x, y, width, height }
+        rect_of(self.area)
     }
 
     pub fn tile(&mut self, Rect { x, y, width, height }: Rect) -> ViewMut<'_> {
@@ -52,21 +52,39 @@ pub struct ColourSink<'a> {
 }
 
 impl ColourSink<'_> {
-    /// The RMS of the network's change.
-    pub fn change(&self) -> f32 {
+    /// Whether the result is stored as it is.
+    fn is_plain(&self) -> bool {
+        self.curve.is_identity()
+            && self.unseen.is_none()
+            && self.shares.is_none()
+            && !self.target.pixels.layout.has_alpha()
+    }
+
+    /// The RMS of the network's change. A plain result may never come through `write`, so it is read back.
+    pub fn change(mut self) -> f32 {
+        if self.is_plain() {
+            let (pixels, mut rgb) = (self.target.pixels.view(), vec![[0.0; 3]; self.target.area.size[0]]);
+            self.changes = self.measure(self.target.rect(), |row, estimate| {
+                show_row(pixels, row, self.curve, &mut rgb);
+                estimate
+                    .iter()
+                    .zip(rgb.as_flattened())
+                    .map(|(before, after)| (after - before.clamp(0.0, 1.0)).powi(2))
+                    .sum()
+            });
+        }
         (self.changes.0 / self.changes.1.max(1) as f64).sqrt() as f32
     }
 
-    fn measure(&mut self, area: Rect, rgb: &[u8]) {
+    /// Adds to the changes so far. `squares` takes the number of a row of `area`, and its estimate.
+    fn measure(&self, area: Rect, mut squares: impl FnMut(usize, &[f32]) -> f32) -> (f64, usize) {
         let (resampler, wanted) = (self.source.resampler(area.x..area.x + area.width), self.target.rect());
         let (mut recent, mut estimate) = (Recent::default(), vec![0.0; 3 * area.width]);
         let rows = (wanted.y..area.y + area.height).step_by(wanted.height.div_ceil(MEASURED_ROWS));
-        for y in rows.filter(|y| *y >= area.y) {
+        rows.filter(|y| *y >= area.y).fold(self.changes, |(sum, count), y| {
             resampler.row(y, &mut recent, &mut estimate);
-            let pairs = estimate.iter().zip(result_row(area, rgb, y - area.y));
-            self.changes.0 += f64::from(pairs.map(|(before, after)| (after - before).powi(2)).sum::<f32>());
-            self.changes.1 += estimate.len();
-        }
+            (sum + f64::from(squares(y - area.y, &estimate)), count + estimate.len())
+        })
     }
 }
 
@@ -76,7 +94,15 @@ impl Sink for ColourSink<'_> {
     }
 
     fn write(&mut self, area: Rect, _: SampleFormat, rgb: &[u8]) {
-        self.measure(area, rgb);
+        if !self.is_plain() {
+            self.changes = self.measure(area, |row, estimate| {
+                estimate
+                    .iter()
+                    .zip(result_row(area, rgb, row))
+                    .map(|(before, after)| (after - before).powi(2))
+                    .sum()
+            });
+        }
         let (source, curve, columns) = (self.source, self.curve, area.x..area.x + area.width);
         // Catmull-Rom would draw a dark ring around a star.
         let unseen = self.unseen.map(|load| Resampler::new(load, tent, self.source.axes, columns.clone()));
@@ -90,7 +116,7 @@ impl Sink for ColourSink<'_> {
         });
         let tile = self.target.tile(area);
         let layout = tile.layout;
-        let is_plain = layout.channels() == 3 && curve.is_identity() && unseen.is_none();
+        let is_rgb = layout.channels() == 3 && curve.is_identity() && unseen.is_none();
         let scratch = || [(); 3].map(|()| (Recent::default(), vec![0.0; 3 * area.width]));
         tile_rows::for_each_with(tile, scratch, |[(recent, extra), plain, share], row, pixels| {
             let mut result = result_row(area, rgb, row);
@@ -102,13 +128,17 @@ impl Sink for ColourSink<'_> {
                 }
                 result = &plain.1;
             }
-            if is_plain {
+            if is_rgb {
                 return layout.depth.store(result, pixels);
             }
             unseen.iter().for_each(|unseen| unseen.row(area.y + row, recent, extra));
             let result = without_rims(source, curve, [area.x, area.y + row], cast_slice(result));
             store(&layout, curve, [&result, cast_slice(extra)], pixels);
         });
+    }
+
+    fn samples(&mut self) -> Option<Samples<&mut [u8]>> {
+        self.is_plain().then(|| samples::to_write(self.target.pixels.view_mut()))?
     }
 }
 

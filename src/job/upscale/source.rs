@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use crate::backend::stages::{Spread, Stages};
 use crate::backend::{Rect, SampleFormat};
 use crate::engine::{Sink, Source};
-use crate::job::tile_rows;
+use crate::job::{samples, tile_rows};
+use crate::measure::Curve;
 use crate::model::Purpose;
 use crate::picture::resample::{Axis, Load, Recent, Resampler, catmull_rom};
-use crate::picture::{Alpha, Depth, Layout, Raster};
+use crate::picture::{Alpha, Depth, Layout, Raster, View};
 
 /// The hint is the factor over this.
 const FACTOR_PER_HINT: f64 = 40.0;
@@ -15,6 +17,8 @@ const FACTOR_PER_HINT: f64 = 40.0;
 pub struct EnlargedSource<'a> {
     /// The small picture as the network should see it.
     pub load: &'a Load<'a>,
+    /// What `load` gives, if it is a picture through a curve.
+    pub shown: Option<(View<'a>, &'a Curve)>,
     pub axes: [Axis; 2],
     pub purpose: Purpose,
     pub mix: [[f32; 3]; 3],
@@ -69,5 +73,11 @@ impl Source for EnlargedSource<'_> {
         tile_rows::for_each_with(tile, Recent::default, |recent, row, rgb| {
             resampler.row(y + row, recent, bytemuck::cast_slice_mut(rgb));
         });
+    }
+
+    fn stages(&self) -> Option<Stages<'_>> {
+        let (small, curve) = self.shown?;
+        let taps = self.axes.map(|axis| (0..axis.large).map(|at| axis.taps(at, catmull_rom)).collect());
+        Some(Stages::new(samples::to_read(small)?, samples::curve(curve), Spread::Enlarge(taps)))
     }
 }

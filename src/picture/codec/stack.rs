@@ -43,6 +43,16 @@ impl StackIndex {
         }
     }
 
+    /// By tifffile's letters, slowest first.
+    pub fn axes(&self, file: &Store) -> Vec<(char, usize)> {
+        match *self {
+            #[cfg(feature = "tiff")]
+            Self::Tiff(ref pages) => pages.axes(file),
+            #[cfg(feature = "fits")]
+            Self::Fits(ref cube) => cube.axes(),
+        }
+    }
+
     pub fn decode(
         &self,
         file: &Store,

@@ -1,12 +1,14 @@
 //! Inputs of many pictures, which are read a frame at a time: stacks, and streams from a pipe.
 
 mod open;
+mod sequence;
 mod stream;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 pub use open::{Input, read_pipe};
+pub use sequence::Sequence;
 pub use stream::Recorded;
 
 use super::read::Admit;
@@ -30,9 +32,32 @@ pub enum Frame {
     Video(codec::y4m::Frame),
 }
 
+impl Frame {
+    /// Another hold on the same planes, if it is a video's.
+    pub fn planes(&self) -> Option<Self> {
+        match self {
+            #[cfg(feature = "y4m")]
+            Self::Video(frame) => Some(Self::Video(frame.clone())),
+            _ => None,
+        }
+    }
+}
+
 impl Frames<'_> {
     pub fn count(&self) -> Option<usize> {
         if let Self::Stack { index, .. } = self { Some(index.count()) } else { None }
+    }
+
+    pub fn is_y4m(&self) -> bool {
+        matches!(self, Self::Stream(stream) if stream.lock().unwrap_or_else(PoisonError::into_inner).format == Format::Y4m)
+    }
+
+    /// `None` for a stack with no axis that is known to be time or depth. A stream's length shows only at its end.
+    pub fn sequence(&self) -> Option<Sequence> {
+        match self {
+            Self::Stack { file, index } => Sequence::among(&index.axes(file)),
+            Self::Stream(_) => Some(Sequence::plain(usize::MAX)),
+        }
     }
 
     /// `None` after the last. A stream gives its next frame, whatever the `number`, and may wait for it.

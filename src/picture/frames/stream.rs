@@ -15,7 +15,7 @@ type Pipe<'a> = Box<dyn BufRead + Send + 'a>;
 
 pub struct Stream<'a> {
     pipe: Pipe<'a>,
-    format: Format,
+    pub format: Format,
     #[cfg(feature = "y4m")]
     video: Option<codec::y4m::Header>,
     max_pixels: u64,

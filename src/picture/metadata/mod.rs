@@ -2,6 +2,8 @@
 //!
 //! An encoder takes what its format holds; what is left over is named in a warning.
 
+#[cfg(feature = "tiff")]
+mod axes;
 mod channels;
 mod colour;
 pub mod directory;
@@ -17,9 +19,11 @@ mod lost;
 mod microscopy;
 pub mod photoshop;
 mod previews;
+#[cfg(feature = "raw")]
+pub mod properties;
 mod sky;
 mod trailer;
-mod xml;
+pub mod xml;
 mod xmp;
 
 use std::sync::Arc;

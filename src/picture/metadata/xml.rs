@@ -13,7 +13,8 @@ pub struct Item<'a> {
     pub parent: &'a str,
     /// Of an element, its text.
     pub value: &'a str,
-    whole: Range<usize>,
+    /// Of an attribute, with the space before it.
+    pub(super) whole: Range<usize>,
     value_place: Range<usize>,
 }
 
@@ -53,6 +54,9 @@ pub fn items(text: &str) -> Option<Vec<Item<'_>>> {
                     (element.value, element.value_place) = (text.as_str().trim(), text.range());
                 }
             }
+            Token::ElementEnd { end: ElementEnd::Close(_, name), .. } if name != local(parent) => {
+                return None;
+            }
             Token::ElementEnd { end: ElementEnd::Close(..) | ElementEnd::Empty, span } => {
                 items[open.pop()?].whole.end = span.end();
             }
@@ -89,6 +93,26 @@ pub fn edit(text: &str, items: &[Item], mut decide: impl FnMut(&Item) -> Change)
     edited + &text[done..]
 }
 
+/// Gives prefixes other names, where they are declared and where they are used.
+#[cfg(feature = "raw")]
+pub fn rename_prefixes<'a>(text: &str, new_name: impl Fn(&str) -> Option<&'a str>) -> String {
+    let (mut renamed, mut done) = (String::new(), 0);
+    for token in Tokenizer::from_fragment(text, declaration_end(text)..text.len()).flatten() {
+        let old = match token {
+            Token::Attribute { prefix, local, .. } if prefix == "xmlns" => local,
+            Token::Attribute { prefix, .. }
+            | Token::ElementStart { prefix, .. }
+            | Token::ElementEnd { end: ElementEnd::Close(prefix, _), .. } => prefix,
+            _ => continue,
+        };
+        if let Some(new) = new_name(&old) {
+            renamed.extend([&text[done..old.start()], new]);
+            done = old.end();
+        }
+    }
+    renamed + &text[done..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,6 +126,6 @@ mod tests {
             _ => Change::Keep,
         });
         assert_eq!(edited, r#"<?xml version="1.0"?><d a:b="d1" ax:v="3"><a:b>d1</a:b></d> "#);
-        assert!(["", "<a>", "</a>", "<a b=1/>"].iter().all(|broken| items(broken).is_none()));
+        assert!(["", "<a>", "</a>", "<a></b>", "<a b=1/>"].iter().all(|broken| items(broken).is_none()));
     }
 }

@@ -50,6 +50,12 @@ fn exposure_and_white_balance_correct_a_shot() {
 }
 
 #[test]
+fn a_lower_exposure_leaves_blown_highlights_white() {
+    let shown = Sandbox::new().result("%raw/canon_clipped.cr2 a.png --exposure=-2");
+    assert!(patch(&shown, 3).iter().all(|value| *value > 0.98) && patch(&shown, 0)[1] < 0.3, "{shown:?}");
+}
+
+#[test]
 #[ignore = "needs ExifTool"]
 fn a_dng_tells_its_editor_what_was_done() {
     let sandbox = Sandbox::new();
@@ -67,7 +73,6 @@ fn a_dng_tells_its_editor_what_was_done() {
             && tags["BaselineExposure"] == -0.5
             && tags["AsShotNeutral"] == "0.5 1 0.25"
     );
-    sandbox.denoise("%raw/lens_corrections.nef a.dng").ends(0, &["warning", "lens corrections"]);
 }
 
 #[test]

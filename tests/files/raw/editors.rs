@@ -1,7 +1,7 @@
 //! The DNG as other programs see it.
 
 use super::camera::Camera;
-use crate::pixels::Pixels;
+use crate::pixels::{Pixels, to_linear};
 use crate::sandbox::{Run, Sandbox};
 
 /// Renders a shot without noise and its result with a command that reads `IN` and writes `OUT`.
@@ -38,6 +38,25 @@ fn darktable_renders_the_same_colours() {
 #[ignore = "needs RawTherapee"]
 fn rawtherapee_renders_the_same_colours() {
     assert_same_colours("rawtherapee-cli", "-o OUT -t -c IN");
+}
+
+#[test]
+#[ignore = "needs LibRaw and darktable"]
+fn a_camera_whose_white_level_editors_disagree_on_is_as_bright_in_each() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_fault("raw/canon.cr2", "before.cr2");
+    sandbox.denoise("before.cr2 after.dng").ends(0, &[]);
+    let grey = |program: &str, line: &str, output: &str| {
+        Run::of(sandbox.command(program, &line.replace("OUT", output)).env("HOME", sandbox.path("")))
+            .ends(0, &[]);
+        let shown = sandbox.pixels(output);
+        to_linear(shown.at(shown.size[0] * 5 / 8, shown.size[1] / 4)[1])
+    };
+    let before = grey("dcraw_emu", "-w -W -T -Z OUT before.cr2", "a.tif");
+    assert!((grey("dcraw_emu", "-w -W -T -Z OUT after.dng", "b.tif") / before - 1.0).abs() < 0.04);
+    // darktable cannot read the made-up CR2. Its grey is 0.18 of the range up to 4095, where darktable has 3398.
+    let found = grey("darktable-cli", "after.dng OUT --core --conf plugins/darkroom/workflow=none", "c.tif");
+    assert!((found / (0.18 * 3967.0 / 3270.0) - 1.0).abs() < 0.04, "{found}");
 }
 
 #[test]

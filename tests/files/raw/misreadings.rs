@@ -1,5 +1,6 @@
 //! Kinds of RAW file that are easily misread. Most show greys of 0.03, 0.09, 0.18 and 0.5 above four colours.
 
+use super::camera::NEUTRAL;
 use crate::pixels::Pixels;
 use crate::sandbox::{Sandbox, fault};
 
@@ -61,6 +62,27 @@ fn the_nikon_d1_is_not_pink_and_a_wrong_balance_is_noticed() {
 fn highlights_above_the_catalogues_white_stay_apart() {
     let greys = patches(&Sandbox::new(), "canon_near_white.cr2");
     assert!((greys[3][1] / greys[2][1] - 1.13).abs() < 0.02, "{greys:?}");
+}
+
+#[test]
+fn a_shot_that_clips_at_the_catalogues_white_keeps_neutral_highlights() {
+    let sandbox = Sandbox::new();
+    // Its greys are 0.18, 0.9, 1.2 and 3 times the range of 12 bits, and it clips at 0.82.
+    let stored = patches(&sandbox, "canon_clipped.cr2");
+    for (found, light) in stored.iter().zip([0.18, 0.9, 1.0, 1.0]) {
+        let balanced = [0, 1, 2].map(|at| (found[at] / NEUTRAL[at]).min(1.0));
+        assert!(balanced.iter().all(|value| (value / light - 1.0).abs() < 0.02), "{balanced:?}");
+    }
+    // The DNG's table takes it back to the sensor's own range.
+    let [direct, by_dng] = ["%raw/canon_clipped.cr2 a.exr", "out.dng b.exr"].map(|line| sandbox.result(line));
+    for x in [12, 36, 60, 84] {
+        let (direct, by_dng) = (direct.at(x, 16), by_dng.at(x, 16));
+        assert!(
+            direct.iter().chain(by_dng).all(|value| (value / direct[1] - 1.0).abs() < 0.02),
+            "{direct:?} {by_dng:?}"
+        );
+    }
+    assert!(!sandbox.denoise("out.dng again.dng").ends(0, &[]).stderr.contains("opcode"));
 }
 
 #[test]

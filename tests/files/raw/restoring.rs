@@ -37,7 +37,11 @@ fn every_pattern_in_every_phase_loses_its_noise_and_keeps_its_colours() {
         assert!(sky_error(&clean) < sky_error(&noisy) / 2.5, "{pattern}");
         // At the scene's hard edges between colours, the fast model loses some red and blue.
         assert!(clean.distance(&clean.clean_scene()).shift() < 2.0, "{pattern}");
-        assert!(clean.less(&clean.clean_scene(), is_sky).shift() < 1.5, "{pattern}");
+        // The sky has so few red sites that their noise alone moves its mean by 1.4 levels (one standard error).
+        let quiet = restore(&Camera { noise: 0.001, ..camera }, "").shown(0.5);
+        for (shown, most) in [(&clean, 2.0), (&quiet, 0.3)] {
+            assert!(shown.less(&shown.clean_scene(), is_sky).shift() < most, "{pattern}");
+        }
         error(&clean)
     });
     assert!(errors.iter().all(|error| *error < 1.5 * errors[0] && *error < 9.0), "{errors:?}");

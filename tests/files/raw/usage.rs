@@ -73,16 +73,20 @@ fn the_noise_is_reported_and_sigma_is_said_not_to_apply() {
 }
 
 #[test]
-fn the_fast_tier_leaves_x_trans_to_the_main_model() {
+fn the_fast_tier_has_a_model_for_each_kind_of_sensor() {
     let sandbox = Sandbox::new();
     sandbox.put("in/a.dng", Camera::default().dng());
     sandbox.put("in/b.dng", Camera { pattern: X_TRANS, ..Camera::default() }.dng());
     let with = |model: &str| sandbox.d4r(&format!("denoise in {model} --device cpu --model {model}"));
     with("fast").ends(0, &[]);
-    with("raw").ends(0, &[]);
-    with("raw-fast").ends(1, &["b.dng", "Bayer sensors only"]);
-    assert!(unmarked(&sandbox.bytes("fast/a.dng")) == unmarked(&sandbox.bytes("raw-fast/a.dng")));
-    assert!(unmarked(&sandbox.bytes("fast/b.dng")) == unmarked(&sandbox.bytes("raw/b.dng")));
+    with("raw-fast").ends(0, &[]);
+    with("raw-x-trans-fast").ends(0, &[]);
+    let is_same = |name: &str, model: &str| {
+        unmarked(&sandbox.bytes(&format!("fast/{name}")))
+            == unmarked(&sandbox.bytes(&format!("{model}/{name}")))
+    };
+    assert!(is_same("a.dng", "raw-fast") && is_same("b.dng", "raw-fast"));
+    assert!(!is_same("a.dng", "raw-x-trans-fast") && is_same("b.dng", "raw-x-trans-fast"));
 }
 
 #[test]

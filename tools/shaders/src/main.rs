@@ -10,7 +10,7 @@ use shaderc::{
 };
 
 /// The module's name, its source, its macros and the Vulkan version that it may use.
-const BUILDS: [(&str, &str, &[&str], EnvVersion); 13] = [
+const BUILDS: [(&str, &str, &[&str], EnvVersion); 14] = [
     ("block_matrix", "block.comp", &[], EnvVersion::Vulkan1_3),
     ("block_matrix_rolled", "block.comp", &["ROLLED"], EnvVersion::Vulkan1_3),
     ("block_half_stream", "block.comp", &["HALF_STREAM"], EnvVersion::Vulkan1_3),
@@ -21,6 +21,7 @@ const BUILDS: [(&str, &str, &[&str], EnvVersion); 13] = [
     ("block_halves_rolled", "block.comp", &["PLAIN", "HALVES", "ROLLED"], EnvVersion::Vulkan1_1),
     ("repack", "repack.comp", &[], EnvVersion::Vulkan1_3),
     ("finish", "finish.comp", &[], EnvVersion::Vulkan1_1),
+    ("stages", "stages.comp", &[], EnvVersion::Vulkan1_1),
     ("ceiling_matrix", "ceiling.comp", &[], EnvVersion::Vulkan1_3),
     ("ceiling_plain", "ceiling.comp", &["PLAIN"], EnvVersion::Vulkan1_1),
     ("ceiling_halves", "ceiling.comp", &["PLAIN", "HALVES"], EnvVersion::Vulkan1_1),

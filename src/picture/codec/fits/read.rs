@@ -122,6 +122,13 @@ impl Cube {
         Ok(Self { header: header.into(), layout, frames, start: data, warnings })
     }
 
+    /// Those that count frames, slowest first. FITS has no agreed names for them.
+    pub fn axes(&self) -> Vec<(char, usize)> {
+        let of_frames =
+            self.header.axes().unwrap_or_default().into_iter().skip(if self.layout.grey { 2 } else { 3 });
+        of_frames.rev().map(|length| ('Q', length)).collect()
+    }
+
     pub fn decode(
         &self,
         file: &Store,

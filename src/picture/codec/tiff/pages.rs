@@ -101,6 +101,10 @@ impl Pages {
         self.places.len() * self.slices
     }
 
+    pub fn axes(&self, file: &Store) -> Vec<(char, usize)> {
+        self.places[0].clone().next(file).map(|first| first.axes(self.count())).unwrap_or_default()
+    }
+
     pub fn decode(
         &self,
         file: &Store,

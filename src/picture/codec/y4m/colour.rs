@@ -6,6 +6,7 @@
 
 use std::array::from_fn;
 use std::borrow::Cow;
+use std::ops::Deref;
 
 use rayon::prelude::*;
 
@@ -22,7 +23,7 @@ pub type Clipped = Vec<(u32, f32)>;
 
 impl Header {
     /// What a plane's codes are multiplied by, and what is then added, to put them on the picture's scale.
-    fn scale(&self, plane: usize) -> (f32, f32) {
+    pub(super) fn scale(&self, plane: usize) -> (f32, f32) {
         let step = (1 << (self.bits - 8)) as f32;
         let (gain, black) = match self.full_range {
             true => (219.0 / 255.0 / (256.0 * step - 1.0), 16.0 / 255.0),
@@ -43,7 +44,7 @@ impl Header {
     }
 }
 
-impl Frame {
+impl<B: Deref<Target = [u8]> + Sync> Frame<B> {
     fn load(&self, plane: usize, y: usize) -> Vec<f32> {
         let (header, [row_bytes, _]) = (&self.header, self.header.plane_shape(plane));
         let start: usize = (0..plane).map(|earlier| header.plane_bytes(earlier)).sum();
@@ -56,7 +57,7 @@ impl Frame {
     }
 
     /// A row's grey or RGB samples, not clipped. Each chroma sample serves the pixels that it covers.
-    fn colours(&self, y: usize) -> Vec<f32> {
+    pub fn colours(&self, y: usize) -> Vec<f32> {
         let luma = self.load(0, y);
         let Some([right, _]) = self.header.halvings else { return luma };
         let [cb, cr] = [1, 2].map(|plane| self.load(plane, self.header.chroma_row(y)));
@@ -105,15 +106,9 @@ fn luma_of([red, green, blue]: [f32; 3]) -> f32 {
     OF_RED * red + OF_GREEN * green + OF_BLUE * blue
 }
 
-/// `clipped` is empty, or has the picture's rows. Chroma is taken from `shift` pixels further right and down.
-pub fn planes(picture: &Picture, header: &Header, clipped: &[Clipped], shift: [f32; 2]) -> [Vec<u8>; 3] {
+/// `colours` gives a row as grey or RGB. Chroma is taken from `shift` pixels further right and down.
+pub fn planes(header: &Header, colours: impl Fn(usize) -> Vec<f32> + Sync, shift: [f32; 2]) -> [Vec<u8>; 3] {
     let [width, height] = header.size;
-    let colours = |y: usize| {
-        let mut values = vec![0.0; width * picture.layout.colours()];
-        Depth::U16.load(picture.pixels(0, y, width), &mut values);
-        clipped.get(y).into_iter().flatten().for_each(|(at, excess)| values[*at as usize] += excess);
-        values
-    };
     let [mut luma, mut cb, mut cr] = [0, 1, 2].map(|plane| vec![0; header.plane_bytes(plane)]);
     let [luma_bytes, chroma_bytes] = [0, 1].map(|plane| header.plane_shape(plane)[0]);
     let Some([right, down]) = header.halvings else {

@@ -1,14 +1,18 @@
 //! YUV4MPEG2, in which ffmpeg pipes video: a line of text, and for each frame a line and its planes.
 
 mod colour;
+mod planes;
 
 use std::io::{BufRead, Read};
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 use super::{Allocate, Pieces};
 use crate::picture::metadata::Geometry;
 use crate::picture::read::check_size;
-use crate::picture::{Crop, Depth, Format, FrameCursor, Layout, Parts, Picture, PictureError};
+use crate::picture::{
+    Buffer, Crop, Depth, Format, FrameCursor, Layout, Parts, Picture, PictureError, Raster,
+};
 
 const LONGEST_LINE: u64 = 4096;
 
@@ -27,10 +31,26 @@ pub struct Header {
     cosited: [bool; 2],
 }
 
-/// A frame as it was read.
-pub struct Frame {
+/// A frame as it was read, or as it will be written.
+#[derive(Clone)]
+pub struct Frame<B = Shared> {
     header: Header,
-    planes: Vec<u8>,
+    planes: B,
+}
+
+/// A frame is also its neighbours' neighbour.
+#[derive(Clone)]
+pub struct Shared {
+    planes: Arc<Buffer>,
+    rgb: Arc<OnceLock<Result<Raster, PictureError>>>,
+}
+
+impl Deref for Shared {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.planes
+    }
 }
 
 /// What it takes to write a picture as the frame that it was.
@@ -101,10 +121,13 @@ impl Header {
         } else if !read_line(stream)?.starts_with("FRAME") {
             return Err(fail("a frame does not begin where it should"));
         }
-        let bytes = self.plane_bytes(0) + 2 * self.plane_bytes(1);
-        let mut planes = bytemuck::try_zeroed_vec(bytes).map_err(|()| PictureError::OutOfMemory { bytes })?;
+        let _span = tracing::debug_span!("read").entered();
+        let mut planes = Buffer::to_overwrite(self.frame_bytes())?;
         stream.read_exact(&mut planes).map_err(|_| fail("it ends within a frame"))?;
-        Ok(Some(Frame { header: self.clone(), planes }))
+        Ok(Some(Frame {
+            header: self.clone(),
+            planes: Shared { planes: planes.into(), rgb: Arc::default() },
+        }))
     }
 
     /// Each field has rows of chroma to itself.
@@ -124,6 +147,18 @@ impl Header {
 
     fn plane_bytes(&self, plane: usize) -> usize {
         self.plane_shape(plane).iter().product()
+    }
+
+    fn frame_bytes(&self) -> usize {
+        self.plane_bytes(0) + 2 * self.plane_bytes(1)
+    }
+
+    /// What comes before the planes of the frame with this number.
+    fn lines(&self, number: usize) -> Vec<u8> {
+        let Self { size: [width, height], words, .. } = self;
+        let first =
+            if number == 0 { format!("YUV4MPEG2 W{width} H{height}{words}\n") } else { String::new() };
+        (first + "FRAME\n").into_bytes()
     }
 }
 
@@ -162,7 +197,7 @@ pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String>
         within.map(|(at, excess)| (at - columns[0], *excess)).collect()
     };
     let rows = if geometry.enlarges() { &[] } else { &own.clipped[top..top + height] };
-    let clipped = &Vec::from_iter(rows.iter().map(in_area));
+    let clipped: &Vec<colour::Clipped> = &Vec::from_iter(rows.iter().map(in_area));
     // Chroma was read as if it lay in the middle of its pixels, and an enlargement has made that error grow.
     let shift = [0, 1].map(|axis| {
         let pixels = 1 << header.halvings.unwrap_or_default()[axis];
@@ -173,14 +208,17 @@ pub fn encode(picture: &Picture, cursor: &FrameCursor) -> Result<Pieces, String>
         };
         (error * (geometry.ratio(axis) - 1.0)) as f32
     });
-    let [luma, cb, cr] = colour::planes(picture, header, clipped, shift);
+    let colours = |y: usize| {
+        let mut values = picture.values(0, y, *width);
+        clipped.get(y).into_iter().flatten().for_each(|(at, excess)| values[*at as usize] += excess);
+        values
+    };
+    let [luma, cb, cr] = colour::planes(header, colours, shift);
     // A crop that begins at an odd row begins in the other field.
     let words = match top % 2 {
         1 if header.words.contains(" It") => header.words.replace(" It", " Ib"),
         1 => header.words.replace(" Ib", " It"),
         _ => header.words.clone(),
     };
-    let first_line =
-        if cursor.index == 0 { format!("YUV4MPEG2 W{width} H{height}{words}\n") } else { String::new() };
-    Ok(vec![(first_line + "FRAME\n").into_bytes(), luma, cb, cr])
+    Ok(vec![Header { words, ..header.clone() }.lines(cursor.index), luma, cb, cr])
 }
