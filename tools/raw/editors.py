@@ -34,12 +34,11 @@ def run(home: Path, *command: str | Path) -> None:
     )
 
 
-def libraw(raw: Path, out: Path, stops: int, gain: float) -> None:
-    run(out.parent, "dcraw_emu", "-w", "-W", "-c", "0", "-b", str(gain * 2**stops), "-T", "-Z", out, raw)
+def libraw(raw: Path, out: Path, stops: int) -> None:
+    run(out.parent, "dcraw_emu", "-w", "-W", "-c", "0", "-b", str(2**stops), "-T", "-Z", out, raw)
 
 
-def darktable(raw: Path, out: Path, stops: int, gain: float) -> None:
-    """Needs no gain, since its white levels are those of d4r's decoder."""
+def darktable(raw: Path, out: Path, stops: int) -> None:
     sidecar = out.with_suffix(".xmp")
     sidecar.write_text(SIDECAR.format(struct.pack("<iffffi", 0, 0, stops, 50, -4, 0).hex()))
     settings = ["plugins/darkroom/workflow=none", "plugins/imageio/format/tiff/bpp=8"]
@@ -54,18 +53,18 @@ def darktable(raw: Path, out: Path, stops: int, gain: float) -> None:
     )
 
 
-def rawtherapee(raw: Path, out: Path, stops: int, gain: float) -> None:
+def rawtherapee(raw: Path, out: Path, stops: int) -> None:
     profile = out.with_suffix(".pp3")
-    profile.write_text(f"[Exposure]\nCompensation={stops}\n[RAW]\nPreExposure={gain}\n")
+    profile.write_text(f"[Exposure]\nCompensation={stops}\n")
     run(out.parent, "rawtherapee-cli", "-o", out, "-p", profile, "-t", "-b8", "-c", raw)
 
 
 EDITORS = {"LibRaw": libraw, "darktable": darktable, "RawTherapee": rawtherapee}
 
 
-def mean_colour(editor: str, raw: Path, out: Path, stops: int, gain: float) -> NDArray:
+def mean_colour(editor: str, raw: Path, out: Path, stops: int) -> NDArray:
     if not out.exists():
-        EDITORS[editor](raw, out, stops, gain)
+        EDITORS[editor](raw, out, stops)
     return np.asarray(Image.open(out).convert("RGB")).mean((0, 1))
 
 
@@ -74,9 +73,6 @@ def main() -> None:
     parser.add_argument("d4r", help="the program")
     parser.add_argument("folder", type=Path)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument(
-        "--gain", type=float, default=1, help="for originals whose white level an editor overrates"
-    )
     args = parser.parse_args()
     folder = args.folder.resolve()
     folder.mkdir(exist_ok=True)
@@ -88,10 +84,8 @@ def main() -> None:
         for editor in EDITORS:
             for stops in (0, 4):
                 before, after = (
-                    mean_colour(
-                        editor, file, folder / f"{raw.stem} {editor} +{stops} {role}.tif", stops, gain
-                    )
-                    for role, file, gain in (("before", raw, args.gain), ("after", result, 1))
+                    mean_colour(editor, file, folder / f"{raw.stem} {editor} +{stops} {role}.tif", stops)
+                    for role, file in (("before", raw), ("after", result))
                 )
                 print(
                     f"{raw.name}, {editor}, +{stops} stops: {(100 * (after / before - 1)).round(2)}",
