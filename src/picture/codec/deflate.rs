@@ -9,7 +9,8 @@ pub const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 pub fn compress_part(bytes: &[u8], is_last: bool, stream: &mut Vec<u8>) -> Result<(), String> {
     // A photo's filtered rows have few repeats but runs, and searching for more takes most of the time.
     let config = DeflateConfig { level: 1, window_bits: -15, strategy: Strategy::Rle, ..Default::default() };
-    let mut deflate = Deflate::new_with_config(config);
+    // The longest blocks, since each one's codes take time to build.
+    let mut deflate = Deflate::new_with_config(DeflateConfig { mem_level: 9, ..config });
     let mut room = vec![0; zlib_rs::compress_bound(bytes.len()) + 64];
     let flush = if is_last { DeflateFlush::Finish } else { DeflateFlush::SyncFlush };
     deflate.compress(bytes, &mut room, flush).map_err(|error| error.as_str())?;

@@ -110,13 +110,16 @@ pub fn encode(picture: &mut Picture, quality: Option<u8>) -> Result<Pieces, Stri
     let blocks_across = layout.width.div_ceil(block_width);
     let blocks_down = strip_rows(&layout).div_ceil(block_height).min(usize::from(u16::MAX) / blocks_across);
     let strips = picture.samples.par_chunks(blocks_down * block_height * layout.row_bytes());
-    let strips: Pieces = strips.map(|rows| coding.encode(rows, &layout)).collect::<Result<_, _>>()?;
+    let mut strips: Pieces = strips.map(|rows| coding.encode(rows, &layout)).collect::<Result<_, _>>()?;
 
     let mut header = vec![0xFF, START];
     application::write(&mut picture.metadata, &mut header);
     let trailer =
         picture.metadata.trailer.take().map(|trailer| (trailer::announce(&trailer, &mut header), trailer));
-    for Segment { marker, data, .. } in split_own(&strips[0])? {
+    // The strips' headers differ only in their height, so every scan starts at the same byte.
+    let (own, _) = segments::split(&strips[0]).ok_or("the encoder left a strip unfinished")?;
+    let scan_start = own.last().map_or(0, |scan| scan.offset + scan.data.len());
+    for Segment { marker, data, .. } in own {
         match marker {
             segments::APP0 => {}
             BASELINE_FRAME => {
@@ -134,17 +137,14 @@ pub fn encode(picture: &mut Picture, quality: Option<u8>) -> Result<Pieces, Stri
         }
     }
     let last = strips.len() - 1;
-    let scans = strips.into_par_iter().enumerate().map(|(index, strip)| {
-        let coded = split_own(&strip)?.last().map_or(&[][..], |scan| scan.coded);
-        Ok([coded, &[0xFF, if index == last { END } else { FIRST_RESTART + (index % 8) as u8 }]].concat())
+    strips.par_iter_mut().enumerate().for_each(|(index, strip)| {
+        strip.drain(..scan_start);
+        strip.pop();
+        strip.push(if index == last { END } else { FIRST_RESTART + (index % 8) as u8 });
     });
-    let mut pieces = rayon::iter::once(Ok(header)).chain(scans).collect::<Result<_, String>>()?;
+    let mut pieces = Vec::from_iter([header].into_iter().chain(strips));
     if let Some((index_at, trailer)) = trailer {
         trailer::write(&trailer, index_at, &mut pieces);
     }
     Ok(pieces)
-}
-
-fn split_own(strip: &[u8]) -> Result<Vec<Segment<'_>>, String> {
-    Ok(segments::split(strip).ok_or("the encoder left a strip unfinished")?.0)
 }
