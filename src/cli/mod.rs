@@ -63,9 +63,9 @@ enum Command {
     /// Denoise a picture, a camera RAW file, a video or a folder
     #[command(after_help = denoise::EXAMPLES, override_usage = denoise::usage("denoise"))]
     Denoise(denoise::Args),
-    /// Enlarge and repair a picture, or a folder of them
+    /// Enlarge and repair a picture, a video, or a folder of them
     Upscale(upscale::Args),
-    /// Undo camera shake and missed focus in a picture, or a folder of them
+    /// Undo camera shake and missed focus in a picture, a video, or a folder of them
     Deblur(deblur::Args),
     /// Measure throughput
     Bench(bench::Args),

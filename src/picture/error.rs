@@ -19,6 +19,10 @@ pub enum PictureError {
     NoPixels(usize, usize),
     #[error("not a known image format: d4r reads {READ_FORMATS}")]
     UnknownFormat,
+    #[error(
+        "a video, which only denoise, upscale and deblur take, and only from a file named as one, such as .mp4"
+    )]
+    StrayVideo,
     #[error("a camera RAW file, where a developed picture is needed: export one from a RAW editor")]
     Raw,
     #[error(
@@ -60,7 +64,9 @@ pub enum PictureError {
     NotFinite { x: usize, y: usize },
     #[error("the extension does not fit `format`, which is {}", .0.name())]
     OtherExtension(Format),
-    #[error("the extension names no format: d4r writes {WRITTEN_FORMATS} (see `format`)")]
+    #[error(
+        "the extension names no format: d4r writes {WRITTEN_FORMATS} (see `format`), and video as MP4, MOV, MKV and WebM"
+    )]
     UnknownExtension,
     #[error(
         "a video needs ffmpeg and ffprobe, 5.1 or later, on the PATH: get them from your package manager or ffmpeg.org"
@@ -84,6 +90,10 @@ pub enum PictureError {
 impl PictureError {
     pub(crate) fn unsupported(what: impl ToString, advice: impl Into<Option<&'static str>>) -> Self {
         Self::Unsupported { what: what.to_string(), advice: advice.into() }
+    }
+
+    pub(crate) fn start_beyond(end_seconds: f64) -> Self {
+        Self::Video(format!("`start` is beyond its end, at {end_seconds:.1} s"))
     }
 
     pub(crate) fn damaged(format: Format, cause: impl ToString) -> Self {

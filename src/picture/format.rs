@@ -212,6 +212,7 @@ impl Format {
             }
             _ if at(0, b"SIMPLE  =") => Ok(Self::Fits),
             _ if at(0, b"YUV4MPEG2 ") => Ok(Self::Y4m),
+            _ if at(4, b"ftyp") || at(0, b"\x1A\x45\xDF\xA3") => Err(PictureError::StrayVideo),
             _ => Err(PictureError::UnknownFormat),
         }
     }

@@ -14,6 +14,9 @@ use crate::picture::{Input, Spares, Store};
 use crate::video::Container;
 use crate::{Error, PictureError};
 
+const ALONE: &str =
+    "`neighbours` has no effect on a file of one frame: join the frames in a stack or a video";
+
 /// What a file is about to allocate.
 pub struct Need {
     /// What its first network is likely to be for.
@@ -71,12 +74,16 @@ fn restore_own_format(
             output.origin.content = sidecars.digest(Store::from(&*bytes).digest()?);
             let mut admit = |purpose, bytes| _ = admit(Need { purpose, bytes, frames: 1 });
             let run = move |source: &dyn Source, sink: &mut dyn Sink| run(source, sink, progress);
-            let Encoded { pieces, summary } = plan.restore_file(bytes, &sidecars, &mut admit, run)?;
+            let Encoded { pieces, mut summary } = plan.restore_file(bytes, &sidecars, &mut admit, run)?;
+            summary.warnings.extend((recipe.request.neighbours == Some(true)).then(|| ALONE.into()));
             output.append(pieces)?;
             Ok(summary)
         }
-        Input::Frames(frames) => {
+        Input::Frames(mut frames) => {
             output.open()?;
+            if let Some(seconds) = recipe.file.video.part() {
+                frames.cut(seconds)?;
+            }
             let (count, mut threads) = (frames.count().unwrap_or(usize::MAX), 1);
             let mut admit = |purpose, bytes| threads = admit(Need { purpose, bytes, frames: count });
             let film = Film::open(frames, plan, &mut admit, output)?;

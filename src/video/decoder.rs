@@ -84,9 +84,7 @@ impl Decoder {
         let complaints = self.running.finish()?;
         let reached = self.last.map_or(self.span.0, |[_, end]| end as f64 * self.tick);
         match self.span {
-            (start, Some(end)) if self.last.is_none() && start >= end => {
-                Err(PictureError::Video(format!("`start` is beyond its end, at {end:.1} s")))
-            }
+            (start, Some(end)) if self.last.is_none() && start >= end => Err(PictureError::start_beyond(end)),
             _ if complaints.is_empty() => Ok(None),
             (_, Some(end)) if reached + SLACK < end => Err(PictureError::Video(format!(
                 "it is cut short, at {reached:.1} of {end:.1} s ({complaints})"

@@ -1,5 +1,7 @@
 //! What a caller chooses of a video.
 
+use std::ops::Range;
+
 use crate::SettingError;
 
 /// How a video file is encoded, and which part of it. Start from the default and set fields.
@@ -38,6 +40,12 @@ impl VideoOptions {
         };
         let unusable = self.encoder.as_ref().filter(|name| !is_name(name) || *name == "copy");
         unusable.map_or(Ok(()), |name| Err(SettingError::UnknownEncoder(name.clone())))
+    }
+
+    /// The seconds to take, unless that is all.
+    pub(crate) fn part(&self) -> Option<Range<f64>> {
+        let start = self.start.unwrap_or(0.0);
+        self.start.or(self.duration).map(|_| start..start + self.duration.unwrap_or(f64::INFINITY))
     }
 
     /// Those that are set, as the command line spells them.

@@ -161,6 +161,7 @@ fn it_is_said_whether_neighbours_helped() {
     run("in.y4m out.y4m --model own.safetensors --neighbours on")
         .ends(2, &["one frame at a time", "--neighbours"]);
     run("@names/twin.png out.png --model video-fast").ends(0, &[]);
+    run("@names/twin.png out.png --model fast --neighbours on").ends(0, &["--neighbours has no effect"]);
 }
 
 #[test]

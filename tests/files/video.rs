@@ -64,6 +64,41 @@ fn a_stream_that_breaks_off_is_a_failure() {
 }
 
 #[test]
+fn start_and_duration_take_a_part_of_y4m() {
+    let sandbox = Sandbox::new();
+    let clip = |rate: &str, numbers: std::ops::Range<u8>| {
+        let frames = numbers.flat_map(|number| [&b"FRAME\n"[..], &[20 + number; 32]].concat());
+        Vec::from_iter(format!("YUV4MPEG2 W8 H4 {rate} Cmono\n").bytes().chain(frames))
+    };
+    for (rate, flags, numbers) in [
+        ("F10:1", "--start 0.3 --duration 0.4", 3..7),
+        ("F10:1", "--duration 0.25", 0..3),
+        ("F30000:1001", "--start 2.002", 60..100),
+        ("F1:1", "--start 1:30 --duration 1:00:00", 90..100),
+    ] {
+        sandbox.put("a.y4m", clip(rate, 0..100));
+        for input in ["a.y4m", "- < a.y4m"] {
+            let run = sandbox.shell(&format!("$D4R denoise {input} - --strength 0 {flags}")).ends(0, &[]);
+            assert!(run.stdout == clip(rate, numbers.clone()), "{flags}");
+        }
+    }
+    sandbox.denoise("a.y4m b.y4m --start 100").ends(1, &["a.y4m", "--start is beyond its end, at 100.0 s"]);
+    sandbox.put("a.y4m", clip("F0:0", 0..3));
+    sandbox.denoise("a.y4m b.y4m --duration 1").ends(1, &["a.y4m", "no frame rate"]);
+    assert_eq!(sandbox.files("."), ["a.y4m"]);
+}
+
+#[test]
+fn a_video_in_a_pipe_or_in_place_of_a_picture_is_called_one() {
+    let sandbox = Sandbox::new();
+    for start in [&b"\0\0\0\x20ftypisom\0\0\x02\0"[..], b"\x1A\x45\xDF\xA3\x9F\x42\x86\x81"] {
+        sandbox.put("clip.mp4", start);
+        sandbox.shell("$D4R denoise - out.mp4 < clip.mp4").ends(1, &["standard input: a video"]);
+        sandbox.shell("$D4R compare clip.mp4 page.html").ends(1, &["clip.mp4: a video"]);
+    }
+}
+
+#[test]
 #[ignore = "needs Python and ffmpeg"]
 fn ffmpeg_gets_back_cleaner_frames_in_order_and_at_their_levels() {
     Sandbox::new().script("ffmpeg_pipes");

@@ -4,6 +4,7 @@ pub mod levels;
 mod paths;
 mod report;
 pub mod shared;
+mod video;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -21,10 +22,11 @@ use crate::model::Task;
 use crate::output::{Guard, Kind};
 use crate::picture::{Depth, Encoding, Format};
 use crate::pipeline::Recipe;
-use crate::{Device, FileOptions, VideoOptions};
+use crate::{Device, FileOptions};
 use paths::Paths;
 use report::Report;
 use shared::TreatmentArgs;
+use video::VideoArgs;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -44,7 +46,7 @@ Examples:
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// IN is a picture, a folder of them, or - for standard input. OUT is a file, a
+    /// IN is a picture, a video, a folder of them, or - for standard input. OUT is a file, a
     /// folder, or - for standard output. Without OUT, the result goes beside IN
     #[arg(value_name = "IN|OUT", required = true)]
     paths: Vec<PathBuf>,
@@ -75,23 +77,6 @@ pub struct Args {
     video: VideoArgs,
     #[command(flatten)]
     folder: FolderArgs,
-}
-
-#[derive(clap::Args, Debug)]
-#[command(next_help_heading = "Video files")]
-struct VideoArgs {
-    /// One of ffmpeg's, such as libx265 or h264_nvenc [default: follows the input and the container]
-    #[arg(long, value_name = "NAME")]
-    encoder: Option<String>,
-    /// On the encoder's own scale, such as x264's CRF [default: nothing visible is lost]
-    #[arg(long, value_name = "N")]
-    video_quality: Option<u8>,
-    /// Begin this far into the video
-    #[arg(long, value_name = "SECONDS")]
-    start: Option<f64>,
-    /// Take only this much of it
-    #[arg(long, value_name = "SECONDS")]
-    duration: Option<f64>,
 }
 
 #[derive(clap::Args, Debug)]
@@ -172,11 +157,12 @@ pub fn run(args: &Args, job: Option<Job>) -> Outcome {
         model.check_task(task)?;
     }
     let request = request.for_model(&model).map_err(super::failure::usage)?;
-    let VideoArgs { ref encoder, video_quality, start, duration } = args.video;
-    let video = VideoOptions { encoder: encoder.clone(), quality: video_quality, start, duration };
-    video.check().map_err(super::failure::usage)?;
+    let video = args.video.options()?;
     let file = FileOptions { format, depth, quality, strip, max_pixels: args.treatment.max_pixels(), video };
     let listing = paths.list(args, &file, task.participle())?;
+    if !is_folder_run {
+        video::check_flags(&listing.entries[0], &file)?;
+    }
     let recipe = Recipe::new(&model, request, &file, preserve);
     let inputs = listing.inputs.iter().map(PathBuf::as_path);
     let guard = is_folder_run.then(|| Guard::new(Kind::Picture, overwrite, inputs));

@@ -60,6 +60,14 @@ impl Frames<'_> {
         }
     }
 
+    /// Leaves a stream only these seconds. A stack has no clock, and stays whole.
+    pub fn cut(&mut self, seconds: Range<f64>) -> Result<(), PictureError> {
+        match self {
+            Self::Stack { .. } => Ok(()),
+            Self::Stream(stream) => stream.get_mut().unwrap_or_else(PoisonError::into_inner).cut(seconds),
+        }
+    }
+
     /// `None` after the last. A stream gives its next frame, whatever the `number`, and may wait for it.
     pub fn take(&self, number: usize) -> Result<Option<Frame>, PictureError> {
         match self {

@@ -48,10 +48,13 @@ impl<'a> Input<'a> {
             return Self::of_pipe(file, max_pixels);
         }
         let start = first_bytes(&file)?;
-        if has_video_extension(path) && Format::of_content(&start) == Err(PictureError::UnknownFormat) {
+        let format = Format::of_content(&start);
+        if has_video_extension(path)
+            && matches!(format, Err(PictureError::UnknownFormat | PictureError::StrayVideo))
+        {
             return Ok(Self::Video(path.into()));
         }
-        let format = Format::of_content(&start).ok().filter(|_| !has_raw_extension(path));
+        let format = format.ok().filter(|_| !has_raw_extension(path));
         if format == Some(Format::Y4m) {
             return Self::of_pipe(Cursor::new(start).chain(file), max_pixels);
         }

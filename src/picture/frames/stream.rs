@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 use std::io::{self, BufRead, Read};
+use std::ops::Range;
 
 use twox_hash::XxHash3_64;
 
@@ -20,6 +21,8 @@ pub struct Stream<'a> {
     video: Option<codec::y4m::Header>,
     max_pixels: u64,
     taken: usize,
+    /// No frame is read from this one on.
+    end: usize,
     hasher: Box<XxHash3_64>,
     pub stray_bytes: usize,
 }
@@ -41,6 +44,7 @@ impl<'a> Stream<'a> {
             format,
             max_pixels,
             taken: 0,
+            end: usize::MAX,
             hasher,
             stray_bytes: 0,
         })
@@ -50,11 +54,37 @@ impl<'a> Stream<'a> {
         self.hasher.finish()
     }
 
+    /// Leaves only the frames that begin within these seconds.
+    pub fn cut(&mut self, seconds: Range<f64>) -> Result<(), PictureError> {
+        /// Of a frame: more than a decimal time is rounded by.
+        const SLACK: f64 = 1e-3;
+        let no_rate =
+            || PictureError::Video("it gives no frame rate, which `start` and `duration` need".into());
+        let rate = self.rate().ok_or_else(no_rate)?;
+        let [first, end] = [seconds.start, seconds.end].map(|time| (time * rate - SLACK).ceil() as usize);
+        while self.taken < first && self.next()?.is_some() {}
+        if first > 0 && self.pipe.fill_buf()?.is_empty() {
+            return Err(PictureError::start_beyond(self.taken as f64 / rate));
+        }
+        self.end = end;
+        Ok(())
+    }
+
+    fn rate(&self) -> Option<f64> {
+        #[cfg(feature = "y4m")]
+        return self.video.as_ref()?.rate();
+        #[cfg(not(feature = "y4m"))]
+        None
+    }
+
     pub fn next(&mut self) -> Result<Option<Frame>, PictureError> {
+        if self.taken >= self.end {
+            return Ok(None);
+        }
         #[cfg(feature = "y4m")]
         if let Some(header) = &self.video {
             let mut pipe = Digested { pipe: &mut self.pipe, hasher: &mut self.hasher };
-            return Ok(header.read_frame(&mut pipe)?.map(Frame::Video));
+            return Ok(header.read_frame(&mut pipe)?.inspect(|_| self.taken += 1).map(Frame::Video));
         }
         loop {
             match self.pipe.fill_buf()?.first() {

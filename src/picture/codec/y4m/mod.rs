@@ -114,6 +114,14 @@ impl Header {
         })
     }
 
+    /// Frames a second.
+    pub fn rate(&self) -> Option<f64> {
+        let (frames, seconds) =
+            self.words.split(' ').find_map(|word| word.strip_prefix('F')?.split_once(':'))?;
+        let rate = f64::from(frames.parse::<u32>().ok()?) / f64::from(seconds.parse::<u32>().ok()?);
+        rate.is_normal().then_some(rate)
+    }
+
     /// `None` at the stream's end.
     pub fn read_frame(&self, stream: &mut dyn BufRead) -> Result<Option<Frame>, PictureError> {
         if stream.fill_buf()?.is_empty() {
