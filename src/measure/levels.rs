@@ -6,7 +6,7 @@ use super::{Measure, means};
 use crate::Error;
 use crate::picture::{Crop, Depth, Geometry, Layout, Raster, View, ViewMut, nearest};
 
-/// Samples that are rounded together. It divides a cell of the means, so a crop rounds as the whole does.
+/// The side of a square that is rounded together. It divides a cell of the means, so a crop rounds as the whole does.
 const RUN: usize = 32;
 
 /// `restore` fills any area of the result, which begins as a copy of the input's nearest pixels.
@@ -29,7 +29,12 @@ pub fn keep(
         means::keep_sums(input, wider.view_mut(), measure);
     }
     if wider.layout.depth != depth {
-        wider.rows_mut().for_each(|(y, row)| round(bytemuck::cast_slice_mut(row), y, input.layout, depth));
+        let (stride, layout) = (wider.stride, input.layout);
+        wider.bytes.par_chunks_mut(RUN * stride).for_each(|rows| {
+            let mut owed = vec![[0.0; 3]; layout.width.div_ceil(RUN)];
+            rows.chunks_mut(stride)
+                .for_each(|row| round(bytemuck::cast_slice_mut(row), &mut owed, layout, depth));
+        });
     }
     let origin = [0, 1].map(|axis| area.origin[axis] - needed.origin[axis]);
     result.copy_from(wider.part(Crop { origin, ..area }));
@@ -37,21 +42,20 @@ pub fn keep(
 }
 
 /// Plain rounding would move an even background by up to half a count. So in each run, the samples that are
-/// nearest to a tie go the other way until the sum is kept.
-fn round(row: &mut [f32], y: usize, layout: Layout, depth: Depth) {
+/// nearest to a tie go the other way until the sum is kept. What is less than a step is `owed` to the run below.
+fn round(row: &mut [f32], owed: &mut [[f32; 3]], layout: Layout, depth: Depth) {
     let white = depth.white() as f32;
     let least = if depth.is_unsigned() { 0.0 } else { -white - 1.0 };
-    // What less than one step would mend adds up too, so each of a cell's rows has another threshold.
-    let threshold = (f32::from((y as u8).reverse_bits() >> 3) + 0.5) / RUN as f32;
-    for run in row.chunks_mut(RUN * layout.channels()) {
-        for channel in 0..layout.colours() {
-            let (mut lacking, mut samples) = (0.0, Vec::with_capacity(RUN));
+    for (run, owed) in row.chunks_mut(RUN * layout.channels()).zip(owed) {
+        for (channel, owed) in owed.iter_mut().enumerate().take(layout.colours()) {
+            let (mut lacking, mut samples) = (*owed, Vec::with_capacity(RUN));
             for sample in run.iter_mut().skip(channel).step_by(layout.channels()) {
                 let level = (*sample * white).round().clamp(least, white);
                 lacking += *sample * white - level;
                 samples.push((*sample * white - level, level, sample));
             }
-            let (step, mut count) = (f32::signum(lacking), (f32::abs(lacking) + threshold).floor());
+            let (step, mut count) = (lacking.signum(), lacking.abs().round());
+            *owed = lacking - step * count;
             if count > 0.0 {
                 samples.sort_by(|one, other| (step * other.0).total_cmp(&(step * one.0)));
             }

@@ -48,5 +48,6 @@ for frames in [
     for command in ["denoise", "upscale"]:
         result = trip(frames, command)
         shift = result.mean((1, 2), np.float64) / frames.mean((1, 2), np.float64) - 1
-        assert np.abs(shift).max() < 0.003, (command, frames.dtype, frames.mean(), shift)
+        most = 0.001 if frames.dtype == np.uint8 else 0.003
+        assert np.abs(shift).max() < most, (command, frames.dtype, frames.mean(), shift)
         assert command == "upscale" or result.std() < frames.std()
