@@ -205,9 +205,9 @@ mod in_a_browser {
             browser.call("Input.dispatchMouseEvent", click);
         }
         let state = "[$('#luma').value, $('#divider').ariaValueNow]";
-        let luma = browser.eval(state)[0].take();
         browser.press("ArrowLeft");
-        assert!(luma != "1" && browser.eval(state) == json!([luma, "48"]));
+        let luma = json!("0.5");
+        assert_eq!(browser.eval(state), json!([luma, "48"]));
         for [width, height] in [[360, 640], [667, 375]] {
             let phone = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": true});
             browser.call("Emulation.setDeviceMetricsOverride", phone);

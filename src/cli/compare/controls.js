@@ -147,9 +147,12 @@ const pan = (...way) => update({ centre: state.centre.map((at, axis) => at + way
 const slide = (way) => update({ split: state.split + 2 * way });
 const nudge = (name, way) => update({ [name]: clamp(Math.round(20 * state[name] + way) / 20, 0, 1) });
 const zoomBy = (way) => zoomTo(2 ** (way * Math.floor(way * Math.log2(zoom()) + 1)));
+// The arrows move only a slider that was reached by keyboard.
+let touched = null;
 onkeydown = (event) => {
+  if (event.key === "Tab") touched = null;
   const slidesByArrows = event.target === divider || zoom() <= fit(), way = event.shiftKey ? 1 : -1;
-  const arrows = event.target.type === "range" ? {} : {
+  const arrows = event.target.type === "range" && event.target !== touched ? {} : {
     arrowleft: () => slidesByArrows ? slide(-1) : pan(-1, 0), arrowup: () => pan(0, -1),
     arrowright: () => slidesByArrows ? slide(1) : pan(1, 0), arrowdown: () => pan(0, 1),
   };
@@ -167,8 +170,7 @@ onkeydown = (event) => {
 onkeyup = onblur = () => state.peeking && update({ peeking: false });
 
 for (const slider of sliders) slider.oninput = () => update({ [slider.id]: slider.valueAsNumber });
-// The arrows move only a slider that was reached by keyboard.
-for (const slider of sliders) slider.parentElement.onpointerup = () => setTimeout(() => slider.blur());
+for (const slider of sliders) slider.parentElement.onpointerdown = () => { touched = slider; };
 for (const box of boxes) box.oninput = () => update({ [box.id]: box.checked });
 for (const button of zooms) button.onclick = () => update({ zoom: Number(button.dataset.zoom) });
 find("#removed").onclick = () => update({ removed: !state.removed });
