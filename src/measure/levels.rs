@@ -6,7 +6,7 @@ use super::{Measure, means};
 use crate::Error;
 use crate::picture::{Crop, Depth, Geometry, Layout, Raster, View, ViewMut, nearest};
 
-/// The side of a square that is rounded together. It divides a cell of the means, so a crop rounds as the whole does.
+/// The side of a square that is rounded together. It divides a cell of the means, so a crop has the whole's squares.
 const RUN: usize = 32;
 
 /// `restore` fills any area of the result, which begins as a copy of the input's nearest pixels.
@@ -18,7 +18,7 @@ pub fn keep(
     restore: impl FnOnce(Crop, ViewMut) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let Geometry { whole, area, .. } = geometry;
-    let (needed, depth) = (means::surroundings(area, whole), result.layout.depth);
+    let (needed, depth) = (needed(geometry), result.layout.depth);
     let is_coarse = matches!(depth, Depth::U8 | Depth::U16 | Depth::I8 | Depth::I16);
     let enlarged = geometry.enlarges().then(|| nearest(input, whole, needed)).transpose()?;
     let input = enlarged.as_ref().map_or_else(|| input.part(needed), Raster::view);
@@ -39,6 +39,16 @@ pub fn keep(
     let origin = [0, 1].map(|axis| area.origin[axis] - needed.origin[axis]);
     result.copy_from(wider.part(Crop { origin, ..area }));
     Ok(())
+}
+
+/// The part of the picture that the area's result depends on. A sample is rounded with its whole square, and an
+/// enlargement's means are given back twice.
+fn needed(geometry: Geometry) -> Crop {
+    let Geometry { whole, area, .. } = geometry;
+    let origin = area.origin.map(|start| start / RUN * RUN);
+    let size = [0, 1].map(|axis| (area.origin[axis] + area.size[axis]).next_multiple_of(RUN) - origin[axis]);
+    let once = means::surroundings(Crop { origin, size }, whole);
+    if geometry.enlarges() { means::surroundings(once, whole) } else { once }
 }
 
 /// Plain rounding would move an even background by up to half a count. So in each run, the samples that are

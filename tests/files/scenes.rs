@@ -160,6 +160,26 @@ fn crops_and_tiles_of_a_fitted_picture_are_part_of_the_whole_result() {
 }
 
 #[test]
+fn a_measurement_s_crop_is_rounded_as_the_whole_is_wherever_it_lies() {
+    let (sandbox, small) = (Sandbox::new(), scene("range_thermal.tif"));
+    let mut large = Pixels { size: [160, 160], values: Vec::new(), ..small };
+    large.values = large.places().map(|(x, y)| small.at(x % 96, y % 64)[0] + (x + y) as f32 * 1e-5).collect();
+    save(&large, &sandbox.path("in.pgm"));
+    for job in ["denoise", "upscale --scale 2"] {
+        let result = |options: &str| {
+            sandbox.d4r(&format!("{job} in.pgm a.tif --model fast --device cpu {options}")).ends(0, &[]);
+            sandbox.pixels("a.tif")
+        };
+        let whole = result("");
+        // In each half of a square, and across squares.
+        for (start, side) in [(66, 12), (82, 13), (50, 60)] {
+            let part = result(&format!("--crop {side}x{side}+{start}+{start}"));
+            assert_eq!(part, whole.crop([start; 2], [side; 2]), "{job} at {start}");
+        }
+    }
+}
+
+#[test]
 fn a_clean_checkerboard_keeps_its_contrast() {
     let (before, after) =
         (scene("checkerboard.png"), denoised(&Sandbox::new(), "@../scenes/checkerboard.png"));
